@@ -1,0 +1,9 @@
+// Package instance holds what a new appliance starts with.
+package instance
+
+import "embed"
+
+// Files are the default policy, the prompts and the standing files.
+//
+//go:embed *
+var Files embed.FS

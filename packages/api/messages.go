@@ -1,0 +1,22 @@
+package api
+
+import (
+	"time"
+
+	"bailey/packages/label"
+	"bailey/packages/llm"
+)
+
+// MainChat is the chat that never ends.
+const MainChat = "main"
+
+// A Message is a stored entry of a chat.
+type Message struct {
+	llm.Message
+	ID     int64     `json:"id"` // grows with time, over all chats
+	Chat   string    `json:"chat"`
+	Task   string    `json:"task,omitempty"` // the turn that it started or belongs to
+	Time   time.Time `json:"time"`
+	Labels label.Set `json:"labels,string"`    // of whoever wrote it
+	Notice bool      `json:"notice,omitempty"` // Bailey's own word to the owner; no model sees it
+}

@@ -1,0 +1,26 @@
+// Command services holds every confined service, so that they share one copy
+// of their code in memory. The launcher runs it with a service's name.
+package main
+
+import (
+	"log"
+	"net"
+	"os"
+
+	"bailey/packages/ipc"
+)
+
+// mains has a line for each service in machine.Launched.
+var mains = map[string]func(net.Listener) error{}
+
+func main() {
+	log.SetFlags(0)
+	if len(os.Args) != 2 || mains[os.Args[1]] == nil {
+		log.Fatal("usage: services NAME")
+	}
+	l, err := ipc.Inherited()
+	if err != nil {
+		log.Fatal(err)
+	}
+	log.Fatal(mains[os.Args[1]](l))
+}
