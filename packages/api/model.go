@@ -11,6 +11,14 @@ var (
 	ModelEmbed = ipc.NewCall[[]string, Embeddings]("model", "embed") // CodeNoModel without an embedding model
 	ModelGet   = ipc.NewCall[ipc.None, Model]("model", "get")        // CodeNoModel without a model
 	ModelSet   = ipc.NewCall[ModelSetting, Model]("model", "set")    // tries it first
+	ModelUsage = ipc.NewCall[ipc.None, Tokens]("model", "usage")     // the owner's
+	ModelCap   = ipc.NewCall[int, Tokens]("model", "cap")            // the owner's; sets the tokens that a day may use
+)
+
+// Codes of ModelChat and ModelEmbed. Trying again at once is of no use.
+const (
+	CodeCapped = "capped" // today's tokens are used up
+	CodeQuota  = "quota"  // the owner's account at the provider is out of credit
 )
 
 // Model is the owner's choice, without its key.
@@ -22,7 +30,7 @@ type Model struct {
 	Context   int    `json:"context"` // tokens that a prompt may have
 }
 
-// A ModelSetting is a model and its key.
+// A ModelSetting is a model and its key. With no Context, the server is asked.
 type ModelSetting struct {
 	Model
 	Key string `json:"key,omitempty"`
@@ -32,4 +40,18 @@ type ModelSetting struct {
 type Embeddings struct {
 	Model   string      `json:"model"`
 	Vectors [][]float32 `json:"vectors"`
+}
+
+// Tokens says how much of the model was used.
+type Tokens struct {
+	Cap   int        `json:"cap"`   // for a day
+	Today TokenDay   `json:"today"` // includes what calls under way may still use
+	Days  []TokenDay `json:"days"`  // earlier ones, newest first
+}
+
+// A TokenDay is the use of one day, in UTC.
+type TokenDay struct {
+	Date string `json:"date"` // 2006-01-02
+	llm.Usage
+	Counted int `json:"counted"` // against the cap, where a cached token counts a tenth
 }
