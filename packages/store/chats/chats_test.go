@@ -1,0 +1,68 @@
+package chats_test
+
+import (
+	"database/sql"
+	"encoding/json"
+	"reflect"
+	"strings"
+	"testing"
+
+	"bailey/packages/api"
+	"bailey/packages/label"
+	"bailey/packages/llm"
+	"bailey/packages/store/chats"
+	"bailey/packages/store/db/dbtest"
+)
+
+func inChats(t *testing.T, f func(*sql.Tx)) {
+	t.Helper()
+	d := dbtest.Open(t)
+	if err := chats.Migrate(t.Context(), d); err != nil {
+		t.Fatal(err)
+	}
+	if err := d.Write(t.Context(), func(tx *sql.Tx) error { f(tx); return nil }); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func TestAMessageComesBackWhole(t *testing.T) {
+	inChats(t, func(tx *sql.Tx) {
+		stored := must(chats.Append(tx, api.Message{Chat: api.MainChat, Task: "t", Labels: label.All, Message: llm.Message{
+			Role: llm.Assistant, Text: "2027-01-02T03:04:05+01:00",
+			Calls:     []llm.ToolCall{{ID: "1", Name: "shell", Arguments: "{not json"}},
+			Reasoning: &llm.Reasoning{Source: "s", Data: json.RawMessage(`{"a":1}`)},
+		}}))
+		if got := must(chats.OfTask(tx, "t")); !reflect.DeepEqual(got, []api.Message{stored}) {
+			t.Errorf("got %+v, want %+v", got, stored)
+		}
+	})
+}
+
+func TestPagesStayInTheirChat(t *testing.T) {
+	inChats(t, func(tx *sql.Tx) {
+		side := must(chats.Create(tx, " Trip\nplans "))
+		for _, text := range []string{"a", "b", "c"} {
+			must(chats.Append(tx, api.Message{Chat: side.ID, Message: llm.Message{Text: text}}))
+			must(chats.Append(tx, api.Message{Chat: api.MainChat, Message: llm.Message{Text: "main"}}))
+		}
+		last := must(chats.Before(tx, side.ID, 0, 2))
+		first := must(chats.Before(tx, side.ID, last[0].ID, 2))
+		after := must(chats.After(tx, side.ID, first[0].ID, 5))
+		if len(first) != 1 || first[0].Text+last[0].Text+last[1].Text != "abc" || !reflect.DeepEqual(after, last) {
+			t.Errorf("first %+v, last %+v, after %+v", first, last, after)
+		}
+		if list := must(chats.List(tx)); len(list) != 2 || list[0].ID != api.MainChat || list[1].Title != "Trip plans" {
+			t.Errorf("list %+v", list)
+		}
+		if _, err := chats.Append(tx, api.Message{Chat: "none"}); err == nil || !strings.Contains(err.Error(), "bailey chats") {
+			t.Errorf("append to no chat: %v", err)
+		}
+	})
+}

@@ -1,0 +1,151 @@
+// Package db is the store's SQLite database. Every file of it, temporary ones
+// included, is encrypted with a key that the vault can destroy.
+package db
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"sync"
+
+	"github.com/ncruces/go-sqlite3/driver"
+	_ "github.com/ncruces/go-sqlite3/vfs/adiantum" // the encrypting VFS
+
+	"bailey/packages/api"
+	"bailey/packages/ipc"
+)
+
+// maxReaders bounds memory: each connection has a page cache of its own.
+const maxReaders = 3
+
+// A DB stays valid across Rekey. The functions given to Read and Write must
+// not call the DB again, nor wait for a model or the owner.
+type DB struct {
+	dir   string
+	vault *ipc.Client
+
+	writing sync.Mutex   // one write or re-keying at a time; taken before reading
+	reading sync.RWMutex // held exclusively to change file
+	file    *file
+}
+
+// A file is the database under one key.
+type file struct {
+	key             api.DataKey
+	writer, readers *sql.DB
+}
+
+// Open opens the database in dir, which it shares with no other, or makes it.
+// It settles a re-keying that a crash cut short.
+func Open(ctx context.Context, dir string, vault *ipc.Client) (*DB, error) {
+	d := &DB{dir: dir, vault: vault}
+	keys, err := api.Keys.Do(ctx, vault, ipc.None{})
+	if err != nil {
+		return nil, fmt.Errorf("get the store's key: %w", err)
+	}
+	key, err := d.liveKey(keys)
+	if err != nil {
+		return nil, err
+	}
+	if d.file, err = d.open(ctx, key); err != nil {
+		return nil, err
+	}
+	if len(keys) > 1 {
+		err = d.keepKey(ctx)
+	}
+	if err = errors.Join(err, d.sweep()); err != nil {
+		d.Close()
+		return nil, err
+	}
+	return d, nil
+}
+
+func uri(path string, key api.DataKey, pragmas ...string) string {
+	query := url.Values{"vfs": {"adiantum"}, "hexkey": {fmt.Sprintf("%x", key.Key)}, "_pragma": pragmas}
+	return (&url.URL{Scheme: "file", OmitHost: true, Path: path, RawQuery: query.Encode()}).String()
+}
+
+func (d *DB) open(ctx context.Context, key api.DataKey) (*file, error) {
+	writer, err := driver.Open(uri(d.path(key), key, "journal_mode(wal)", "synchronous(full)", "journal_size_limit(8388608)"))
+	if err != nil {
+		return nil, err
+	}
+	readers, err := driver.Open(uri(d.path(key), key, "query_only(1)"))
+	if err != nil {
+		return nil, errors.Join(err, writer.Close())
+	}
+	writer.SetMaxOpenConns(1)
+	readers.SetMaxOpenConns(maxReaders)
+	f := &file{key, writer, readers}
+	_, err = writer.ExecContext(ctx, `CREATE TABLE IF NOT EXISTS versions (part TEXT PRIMARY KEY, version INTEGER NOT NULL) STRICT`)
+	if err = errors.Join(err, syncPath(d.dir)); err != nil {
+		return nil, errors.Join(fmt.Errorf("open the store's database: %w", err), f.close())
+	}
+	return f, nil
+}
+
+func (f *file) close() error { return errors.Join(f.readers.Close(), f.writer.Close()) }
+
+// Close waits for the transactions that are under way.
+func (d *DB) Close() error {
+	d.writing.Lock()
+	defer d.writing.Unlock()
+	d.reading.Lock()
+	defer d.reading.Unlock()
+	return d.file.close()
+}
+
+// Read runs f on one snapshot. It does not wait for writes.
+func (d *DB) Read(ctx context.Context, f func(*sql.Tx) error) error {
+	d.reading.RLock()
+	defer d.reading.RUnlock()
+	return transact(ctx, d.file.readers, &sql.TxOptions{ReadOnly: true}, f)
+}
+
+// Write runs f in a transaction, which is on disk when Write returns nil.
+func (d *DB) Write(ctx context.Context, f func(*sql.Tx) error) error {
+	d.writing.Lock()
+	defer d.writing.Unlock()
+	return transact(ctx, d.file.writer, nil, f)
+}
+
+func transact(ctx context.Context, pool *sql.DB, opts *sql.TxOptions, f func(*sql.Tx) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	// A transaction that could be cancelled would be rolled back by another
+	// goroutine, perhaps after the lock is given up.
+	tx, err := pool.BeginTx(context.WithoutCancel(ctx), opts)
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback() //nolint:errcheck // fails only after a commit
+	if err := f(tx); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
+
+// Migrate runs those of a part's steps that have not run yet. Steps are a
+// stored format: add new ones at the end, and never change a released one.
+func (d *DB) Migrate(ctx context.Context, part string, steps ...string) error {
+	return d.Write(ctx, func(tx *sql.Tx) error {
+		var version int
+		err := tx.QueryRow(`SELECT coalesce(max(version), 0) FROM versions WHERE part = ?`, part).Scan(&version)
+		switch {
+		case err != nil || version == len(steps):
+			return err
+		case version > len(steps):
+			return fmt.Errorf("the stored %s are of version %d, and this release reads up to %d: update Bailey", part, version, len(steps))
+		}
+		for i, step := range steps[version:] {
+			if _, err := tx.Exec(step); err != nil {
+				return fmt.Errorf("bring the stored %s to version %d: %w", part, version+i+1, err)
+			}
+		}
+		_, err = tx.Exec(`REPLACE INTO versions VALUES (?, ?)`, part, len(steps))
+		return err
+	})
+}

@@ -1,0 +1,82 @@
+package db
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"time"
+
+	"bailey/packages/label"
+)
+
+// Get returns what f reads.
+func Get[T any](ctx context.Context, d *DB, f func(*sql.Tx) (T, error)) (out T, err error) {
+	err = d.Read(ctx, func(tx *sql.Tx) error {
+		out, err = f(tx)
+		return err
+	})
+	return out, err
+}
+
+// Exec writes with one statement.
+func (d *DB) Exec(ctx context.Context, query string, args ...any) error {
+	return d.Write(ctx, func(tx *sql.Tx) error {
+		_, err := tx.Exec(query, args...)
+		return err
+	})
+}
+
+// Each calls f for every row of a query.
+func Each(tx *sql.Tx, f func(*sql.Rows) error, query string, args ...any) error {
+	rows, err := tx.Query(query, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := f(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+// All returns the rows of a query. fields says where a row's columns go.
+func All[T any](tx *sql.Tx, fields func(*T) []any, query string, args ...any) ([]T, error) {
+	out := []T{}
+	err := Each(tx, func(rows *sql.Rows) error {
+		var row T
+		err := rows.Scan(fields(&row)...)
+		out = append(out, row)
+		return err
+	}, query, args...)
+	return out, err
+}
+
+// Column returns the rows of a query that has one column.
+func Column[T any](tx *sql.Tx, query string, args ...any) ([]T, error) {
+	return All(tx, func(v *T) []any { return []any{v} }, query, args...)
+}
+
+// Labels scans a column that was written as int64(labels).
+func Labels(to *label.Set) sql.Scanner {
+	return integer(func(n int64) { *to = label.Set(n) })
+}
+
+// Time scans a column that was written as t.UnixMilli(). NULL is the zero time.
+func Time(to *time.Time) sql.Scanner {
+	return integer(func(n int64) { *to = time.UnixMilli(n).UTC() })
+}
+
+type integer func(int64)
+
+func (set integer) Scan(value any) error {
+	switch n := value.(type) {
+	case nil:
+	case int64:
+		set(n)
+	default:
+		return fmt.Errorf("a %T is stored where an integer belongs", value)
+	}
+	return nil
+}
