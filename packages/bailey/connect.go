@@ -1,12 +1,24 @@
 package main
 
 import (
-	"errors"
-
 	"bailey/packages/ipc"
+	"bailey/packages/owner"
 )
+
+// openHome returns the owner's keys and pins.
+func openHome() (*owner.Home, error) {
+	dir, err := owner.Dir()
+	if err != nil {
+		return nil, err
+	}
+	return owner.Open(dir)
+}
 
 // connect returns a client that speaks to the owner's appliance as the owner.
 func connect() (*ipc.Client, error) {
-	return nil, errors.New("there is no appliance yet: start one with `bailey run`")
+	home, err := openHome()
+	if err != nil {
+		return nil, err
+	}
+	return home.Client(), nil
 }

@@ -82,6 +82,8 @@ func cut(ctx context.Context, e Endpoint, err error) error {
 		return nil
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
+	case Code(err) != "": // the dialer has said why
+		return err
 	}
 	return fmt.Errorf("%w: %w", Errorf(Unavailable, "the %s service did not answer", e.Service), err)
 }

@@ -1,0 +1,89 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"bailey/packages/owner"
+)
+
+func init() {
+	cmd := &cobra.Command{
+		Use:   "unlock",
+		Short: "Check the appliance and open its disk",
+		Args:  cobra.NoArgs,
+	}
+	recovery := cmd.Flags().Bool("recovery", false, "open with the recovery key, from standard input or a prompt")
+	enrol := cmd.Flags().Bool("enrol", false, "trust this machine's TPM from now on, or make a new volume on a blank disk")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		home, err := openHome()
+		if err != nil {
+			return err
+		}
+		opts := owner.Options{Enrol: *enrol}
+		if *recovery {
+			if opts.RecoveryKey, err = readRecoveryKey(); err != nil {
+				return err
+			}
+		}
+		fmt.Fprintln(os.Stderr, "Checking the appliance...")
+		result, err := unlock(cmd.Context(), home, opts)
+		switch {
+		case err != nil:
+			return err
+		case *recovery:
+			return done(result, "Unlocked. From now on `bailey unlock` works again without the recovery key.")
+		case result.WasOpen:
+			return done(result, "The appliance is yours, and was already unlocked.")
+		}
+		return done(result, "Unlocked.")
+	}
+	root.AddCommand(cmd)
+}
+
+// unlock opens the appliance, and tells the owner what they must know of that.
+func unlock(ctx context.Context, home *owner.Home, opts owner.Options) (owner.Result, error) {
+	opts.Show = showRecoveryKey
+	result, err := home.Unlock(ctx, opts)
+	if err != nil {
+		return result, err
+	}
+	if result.NewTPM {
+		fmt.Fprintf(os.Stderr, "Trusting this machine's TPM (%s) on first use. Any other will be refused.\n", result.TPM)
+	}
+	return result, nil
+}
+
+// showRecoveryKey runs before the volume is made, so it cannot wait for the JSON result.
+func showRecoveryKey(key string) error {
+	out := os.Stdout
+	if *asJSON {
+		out = os.Stderr
+	}
+	_, err := fmt.Fprintf(out, "\nYour recovery key is shown only this once. Keep it away from this computer:\n\n    %s\n\n"+
+		"It opens your data if this computer's keys or the appliance's TPM are lost.\n\n", visible(key))
+	return err
+}
+
+func readRecoveryKey() (string, error) {
+	var key []byte
+	var err error
+	if fd := int(os.Stdin.Fd()); term.IsTerminal(fd) {
+		fmt.Fprint(os.Stderr, "Recovery key (not shown as you type): ")
+		key, err = term.ReadPassword(fd)
+		fmt.Fprintln(os.Stderr)
+	} else {
+		key, err = io.ReadAll(io.LimitReader(os.Stdin, 4096))
+	}
+	if err == nil && strings.TrimSpace(string(key)) == "" {
+		err = errors.New("no recovery key was given: type it at the prompt, or pass it on standard input")
+	}
+	return string(key), err
+}
