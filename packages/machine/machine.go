@@ -17,6 +17,7 @@ const (
 	KeysDevice   = "/dev/bailey-keys" // the fixed sectors that hold wrapped keys
 	EventLog     = Run + "/tpm-events"
 	OwnerFile    = "/etc/bailey/owner.json" // the owner's public keys, built into the image
+	LocalFile    = "/etc/bailey/local"      // exists in an image made for `bailey run`
 	RootsFile    = "/etc/ssl/certs/ca-certificates.crt"
 	Launcher     = "/user/launcher"
 	Services     = "/user/services"

@@ -7,11 +7,16 @@ import (
 	"net"
 	"os"
 
+	"bailey/packages/gateway"
 	"bailey/packages/ipc"
+	"bailey/packages/vault"
 )
 
 // mains has a line for each service in machine.Launched.
-var mains = map[string]func(net.Listener) error{}
+var mains = map[string]func(net.Listener) error{
+	"gateway": gateway.Main,
+	"vault":   vault.Main,
+}
 
 func main() {
 	log.SetFlags(0)

@@ -1,0 +1,133 @@
+package gateway
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"bailey/packages/api"
+	"bailey/packages/attest"
+	"bailey/packages/ipc"
+)
+
+// Bounds on the argument of the gateway's own calls, some of which strangers can make.
+const (
+	maxArgument     = 16 << 10
+	argumentTimeout = 30 * time.Second
+)
+
+// route answers one of the gateway's own calls for those whom admit lets in.
+func route[In, Out any](m *http.ServeMux, call ipc.Call[In, Out], admit func(*http.Request) error, h func(*http.Request, In) (Out, error)) {
+	m.HandleFunc("POST "+call.Path(), guard(admit, func(w http.ResponseWriter, r *http.Request) {
+		var in In
+		if err := readArgument(w, r, &in); err != nil {
+			ipc.WriteError(w, http.StatusBadRequest, fmt.Errorf("read the request: %w", err))
+			return
+		}
+		out, err := h(r, in)
+		if err != nil {
+			refuse(w, err)
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		_ = json.NewEncoder(w).Encode(out) // the caller may be gone
+	}))
+}
+
+func readArgument(w http.ResponseWriter, r *http.Request, in any) error {
+	control := http.NewResponseController(w)
+	if err := control.SetReadDeadline(time.Now().Add(argumentTimeout)); err != nil {
+		return err
+	}
+	data, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxArgument))
+	if err != nil || len(data) == 0 {
+		return err
+	}
+	return errors.Join(json.Unmarshal(data, in), control.SetReadDeadline(time.Time{}))
+}
+
+func guard(admit func(*http.Request) error, h http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if err := admit(r); err != nil {
+			refuse(w, err)
+			return
+		}
+		h(w, r)
+	}
+}
+
+var statusOf = map[string]int{
+	api.CodeLogin:   http.StatusUnauthorized,
+	ipc.Forbidden:   http.StatusForbidden,
+	codeTooMany:     http.StatusTooManyRequests,
+	api.CodeLocked:  http.StatusServiceUnavailable,
+	ipc.Unavailable: http.StatusServiceUnavailable,
+}
+
+func refuse(w http.ResponseWriter, err error) {
+	status, ok := statusOf[ipc.Code(err)]
+	if !ok {
+		status = http.StatusUnprocessableEntity
+	}
+	ipc.WriteError(w, status, err)
+}
+
+func (g *Gateway) status(*http.Request, ipc.None) (api.LockState, error) {
+	return api.LockState{Locked: !g.Unlocked()}, nil
+}
+
+// attest takes the binding from the connection itself, never from the caller.
+func (g *Gateway) attest(r *http.Request, _ ipc.None) (api.Attestation, error) {
+	binding, err := attest.Binding(r.TLS)
+	if err != nil {
+		return api.Attestation{}, err
+	}
+	return api.VaultAttest.Do(r.Context(), g.Services, binding)
+}
+
+func (g *Gateway) enrol(r *http.Request, in ipc.None) (api.Enrolment, error) {
+	return api.VaultEnrol.Do(r.Context(), g.Services, in)
+}
+
+func (g *Gateway) unlock(r *http.Request, key api.UnlockKey) (api.Unlocked, error) {
+	unlocked, err := api.VaultUnlock.Do(r.Context(), g.Services, key)
+	if err != nil {
+		return unlocked, err
+	}
+	s, err := g.state()
+	if err != nil {
+		return unlocked, err
+	}
+	unlocked.Certificate = s.certificate.Certificate[0]
+	return unlocked, nil
+}
+
+func (g *Gateway) loginCode(*http.Request, ipc.None) (api.OneTimeCode, error) {
+	s, err := g.state()
+	if err != nil {
+		return api.OneTimeCode{}, err
+	}
+	return api.OneTimeCode{Code: s.logins.newCode()}, nil
+}
+
+func (g *Gateway) login(_ *http.Request, in api.OneTimeCode) (api.LoginToken, error) {
+	s, err := g.state()
+	if err != nil {
+		return api.LoginToken{}, err
+	}
+	return s.logins.redeem(in.Code)
+}
+
+func (g *Gateway) logout(r *http.Request, none ipc.None) (ipc.None, error) {
+	s, err := g.state()
+	if err != nil {
+		return none, err
+	}
+	if g.cli(r) == nil {
+		return none, s.logins.endAll()
+	}
+	return none, s.logins.end(bearer(r))
+}

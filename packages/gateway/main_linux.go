@@ -1,0 +1,37 @@
+package gateway
+
+import (
+	"fmt"
+	"net"
+	"os"
+
+	"bailey/packages/api"
+	"bailey/packages/ipc"
+	"bailey/packages/machine"
+)
+
+// Main runs the gateway. No service may call it.
+func Main(l net.Listener) error {
+	owner, err := api.ReadOwner(machine.OwnerFile)
+	if err != nil {
+		return err
+	}
+	g, err := New(Config{Owner: owner, StateDir: machine.Gateway.StateDir(), Unlocked: machine.Unlocked, Services: ipc.Local()})
+	if err != nil {
+		return err
+	}
+	failed := make(chan error)
+	listen := func(port int, serve func(net.Listener) error) {
+		l, err := net.Listen("tcp", fmt.Sprint(":", port))
+		if err == nil {
+			err = serve(l)
+		}
+		failed <- err
+	}
+	go listen(machine.TLSPort, g.ServeTLS)
+	if _, err := os.Stat(machine.LocalFile); err == nil {
+		go listen(machine.LocalPort, g.Serve)
+	}
+	go func() { failed <- ipc.Serve(l, ipc.NewMux()) }()
+	return <-failed
+}

@@ -1,0 +1,58 @@
+package gateway
+
+import (
+	"crypto/tls"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"time"
+
+	"golang.org/x/net/netutil"
+
+	"bailey/packages/api"
+)
+
+// maxConnections is for each listener. Further ones wait in the kernel.
+const maxConnections = 512
+
+// Serve answers plain HTTP, for a listener that only the owner's loopback leads to.
+func (g *Gateway) Serve(l net.Listener) error {
+	return g.server().Serve(netutil.LimitListener(l, maxConnections))
+}
+
+// ServeTLS answers the CLI and browsers.
+func (g *Gateway) ServeTLS(l net.Listener) error {
+	s := g.server()
+	s.TLSConfig = &tls.Config{GetConfigForClient: g.tlsConfig}
+	return s.ServeTLS(netutil.LimitListener(l, maxConnections), "", "")
+}
+
+func (g *Gateway) server() *http.Server {
+	return &http.Server{
+		Handler:           g,
+		ReadHeaderTimeout: 30 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+		HTTP2:             &http.HTTP2Config{SendPingTimeout: time.Minute, PingTimeout: time.Minute},
+		ErrorLog:          log.New(io.Discard, "", 0), // else any stranger's failed handshake writes to the log
+	}
+}
+
+// tlsConfig allows no resumption, so that each connection shows both certificates.
+func (g *Gateway) tlsConfig(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+	certificate := g.throwAway
+	if s, err := g.state(); err == nil {
+		certificate = s.certificate
+	}
+	c := &tls.Config{
+		MinVersion:             tls.VersionTLS13,
+		Certificates:           []tls.Certificate{*certificate},
+		NextProtos:             []string{"h2", "http/1.1"},
+		SessionTicketsDisabled: true,
+	}
+	if hello.ServerName == api.CLIServerName {
+		c.ClientAuth = tls.RequireAnyClientCert // each call checks whose it is, and can then say why not
+	}
+	return c, nil
+}

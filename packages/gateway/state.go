@@ -1,0 +1,98 @@
+package gateway
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/google/renameio/v2"
+)
+
+// state is what the gateway keeps on the volume.
+type state struct {
+	certificate *tls.Certificate
+	logins      *logins
+}
+
+// state fails while the machine is locked.
+func (g *Gateway) state() (*state, error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.kept != nil {
+		return g.kept, nil
+	}
+	if !g.Unlocked() {
+		return nil, errLocked
+	}
+	certificate, err := Certificate(g.StateDir)
+	if err != nil {
+		return nil, err
+	}
+	logins, err := openLogins(filepath.Join(g.StateDir, "logins.json"), g.Owner.ClientKey)
+	if err != nil {
+		return nil, err
+	}
+	g.kept = &state{certificate, logins}
+	return g.kept, nil
+}
+
+// Certificate returns the lasting certificate in a gateway's state folder, and makes it the first time.
+func Certificate(stateDir string) (*tls.Certificate, error) {
+	path := filepath.Join(stateDir, "tls.pem")
+	if c, err := tls.LoadX509KeyPair(path, path); err == nil {
+		return &c, nil
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("read the gateway's certificate: %w", err)
+	}
+	c, err := newCertificate("Bailey")
+	if err != nil {
+		return nil, err
+	}
+	key, err := x509.MarshalPKCS8PrivateKey(c.PrivateKey)
+	if err != nil {
+		return nil, err
+	}
+	return c, writeFile(path, append(
+		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: c.Certificate[0]}),
+		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...))
+}
+
+// newCertificate makes one that is known by a pin, so its dates do not depend on the clock.
+func newCertificate(name string) (*tls.Certificate, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return nil, err
+	}
+	template := &x509.Certificate{
+		Subject:     pkix.Name{CommonName: name},
+		NotBefore:   time.Unix(0, 0),
+		NotAfter:    time.Date(9999, 12, 31, 23, 59, 59, 0, time.UTC), // RFC 5280's "no end"
+		KeyUsage:    x509.KeyUsageDigitalSignature,
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+	}
+	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	return &tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, err
+}
+
+// writeFile replaces a file so that a power cut leaves the old one, or after its return the new one.
+func writeFile(path string, data []byte) error {
+	dir, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	if err := renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(dir.Name())); err != nil {
+		return err
+	}
+	return dir.Sync()
+}

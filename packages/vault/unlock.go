@@ -1,0 +1,107 @@
+package vault
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"bailey/packages/api"
+	"bailey/packages/attest"
+	"bailey/packages/ipc"
+	"bailey/packages/vault/sectors"
+)
+
+func (v *Vault) attest(_ context.Context, binding []byte) (a api.Attestation, err error) {
+	if len(binding) != attest.BindingSize {
+		return a, fmt.Errorf("a binding has %d bytes", attest.BindingSize)
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if a.Evidence, err = v.TPM.Quote(binding); err != nil {
+		return a, err
+	}
+	a.EventLog, a.Open = v.EventLog, v.unlocked.Load() != nil
+	h, err := v.readHeader()
+	if err != nil {
+		a.Damage = err.Error()
+	} else if h != nil {
+		a.Wrapped = h.Wrapped
+	}
+	return a, nil
+}
+
+// enrol keeps the new keys in memory. They reach the disk when the owner
+// unlocks with them, which the CLI does only after it has shown the recovery key.
+func (v *Vault) enrol(context.Context, ipc.None) (api.Enrolment, error) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if h, err := v.readHeader(); err != nil {
+		return api.Enrolment{}, err
+	} else if h != nil || v.unlocked.Load() != nil {
+		return api.Enrolment{}, errors.New("this disk already holds a volume, and Bailey never makes a new one over it")
+	}
+	h, recoveryKey, err := v.newHeader()
+	if err != nil {
+		return api.Enrolment{}, err
+	}
+	v.enrolled = h
+	return api.Enrolment{Wrapped: h.Wrapped, RecoveryKey: recoveryKey}, nil
+}
+
+func (v *Vault) unlock(ctx context.Context, key api.UnlockKey) (api.Unlocked, error) {
+	ctx = context.WithoutCancel(ctx) // an owner who hangs up must not leave the volume half open
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	h, err := v.readHeader()
+	switch {
+	case err != nil:
+	case h == nil:
+		h = v.enrolled
+		err = v.openNew(ctx, h, key)
+	case key.RecoveryKey != "":
+		err = v.openRecovered(ctx, h, key)
+	case v.unlocked.Load() == nil:
+		var r root
+		if r, err = v.unseal(h, key.Inner); err == nil {
+			err = v.open(ctx, opening{r, key.New})
+		}
+	}
+	if err != nil {
+		return api.Unlocked{}, err
+	}
+	return api.Unlocked{Wrapped: h.Wrapped}, nil
+}
+
+func (v *Vault) openNew(ctx context.Context, h *header, key api.UnlockKey) error {
+	if !key.New {
+		return sectors.ErrDamaged
+	}
+	interrupted := errors.New("the enrolment was interrupted and no volume was made: discard that recovery key, and run `bailey unlock` again")
+	if h == nil {
+		return interrupted
+	}
+	r, err := v.unseal(h, key.Inner)
+	if err != nil {
+		return interrupted
+	}
+	if err := v.writeHeader(h); err != nil {
+		return err
+	}
+	v.enrolled = nil
+	return v.open(ctx, opening{r, true})
+}
+
+// openRecovered seals the root again only once it has proved to open this volume.
+func (v *Vault) openRecovered(ctx context.Context, h *header, key api.UnlockKey) error {
+	r, err := h.recover(key.RecoveryKey)
+	if err != nil {
+		return err
+	}
+	if err := v.open(ctx, opening{r, key.New}); err != nil {
+		return err
+	}
+	if err := v.seal(h, r); err != nil {
+		return err
+	}
+	return v.writeHeader(h)
+}
