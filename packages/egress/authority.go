@@ -1,0 +1,110 @@
+package egress
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/json"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/google/renameio/v2"
+)
+
+// An authority signs the certificates that jobs see. Only jobs trust it.
+type authority struct {
+	cert    *x509.Certificate
+	pem     []byte
+	key     any
+	leafKey *ecdsa.PrivateKey
+}
+
+const authorityFile, authorityVersion = "ca.json", 1
+
+type storedAuthority struct {
+	Version int    `json:"version"`
+	Cert    []byte `json:"cert"` // DER
+	Key     []byte `json:"key"`  // PKCS #8
+}
+
+func openAuthority(dir string) (*authority, error) {
+	path := filepath.Join(dir, authorityFile)
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		data, err = createAuthority(path)
+	}
+	if err != nil {
+		return nil, err
+	}
+	var stored storedAuthority
+	if err := json.Unmarshal(data, &stored); err != nil {
+		return nil, fmt.Errorf("%s is damaged: %w", path, err)
+	}
+	if stored.Version != authorityVersion {
+		return nil, fmt.Errorf("%s has version %d, and this release reads %d: update Bailey", path, stored.Version, authorityVersion)
+	}
+	a := &authority{pem: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: stored.Cert})}
+	var errs [3]error
+	a.cert, errs[0] = x509.ParseCertificate(stored.Cert)
+	a.key, errs[1] = x509.ParsePKCS8PrivateKey(stored.Key)
+	a.leafKey, errs[2] = ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	return a, errors.Join(errs[:]...)
+}
+
+func createAuthority(path string) ([]byte, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return nil, err
+	}
+	template := &x509.Certificate{
+		Subject:   pkix.Name{Organization: []string{"Bailey"}, CommonName: "Bailey Sentinel CA"},
+		NotBefore: time.Unix(0, 0), // the clock may not be set yet
+		NotAfter:  time.Date(9999, 12, 31, 23, 59, 59, 0, time.UTC),
+		KeyUsage:  x509.KeyUsageCertSign | x509.KeyUsageCRLSign,
+		IsCA:      true, BasicConstraintsValid: true, MaxPathLenZero: true,
+	}
+	stored := storedAuthority{Version: authorityVersion}
+	if stored.Cert, err = x509.CreateCertificate(rand.Reader, template, template, key.Public(), key); err != nil {
+		return nil, err
+	}
+	if stored.Key, err = x509.MarshalPKCS8PrivateKey(key); err != nil {
+		return nil, err
+	}
+	data, err := json.Marshal(stored)
+	if err != nil {
+		return nil, err
+	}
+	// The folder is not synced: no job outlives a power cut, so a lost CA is just made again.
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	return data, renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(filepath.Dir(path)))
+}
+
+// leaf returns a certificate for a name or an address.
+func (a *authority) leaf(host string) (*tls.Certificate, error) {
+	template := &x509.Certificate{
+		Subject:               pkix.Name{Organization: []string{"Bailey"}},
+		NotBefore:             time.Now().AddDate(0, 0, -2),
+		NotAfter:              time.Now().AddDate(1, 0, 0),
+		KeyUsage:              x509.KeyUsageDigitalSignature,
+		ExtKeyUsage:           []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+		BasicConstraintsValid: true,
+	}
+	if ip := net.ParseIP(host); ip != nil {
+		template.IPAddresses = []net.IP{ip}
+	} else {
+		template.DNSNames = []string{host}
+	}
+	der, err := x509.CreateCertificate(rand.Reader, template, a.cert, a.leafKey.Public(), a.key)
+	return &tls.Certificate{Certificate: [][]byte{der}, PrivateKey: a.leafKey}, err
+}
