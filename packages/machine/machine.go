@@ -95,3 +95,7 @@ func (s *Service) Dir() string { return filepath.Join(Run, s.Name) }
 // StateDir is the service's part of the encrypted volume. It is mounted once
 // the machine is unlocked.
 func (s *Service) StateDir() string { return filepath.Join(s.Dir(), "state") }
+
+// FirstJobUID is the machine's uid for the job in slot 0 of the label table.
+// Each slot has the next.
+const FirstJobUID = 100000

@@ -17,7 +17,7 @@ import (
 // Limits of one packet.
 const (
 	MaxSize  = 192 << 10
-	maxFiles = 8
+	maxFiles = 16
 )
 
 // A Conn carries packets. Any goroutine may send; one at a time receives.

@@ -1,0 +1,26 @@
+// Package plan is what the supervisor and a job's first process say to each
+// other, over the packet socket that is the process's descriptor 3:
+//
+//	supervisor: Build, with a detached mount for the root and each of Mounts
+//	job:        Built, with its TCP listener and its DNS socket
+//	supervisor: Command, with the command's descriptors
+//	job:        a job.Exit
+package plan
+
+// Build says where the mounts go, and how large the job's /tmp is.
+type Build struct {
+	Mounts   []string `json:"mounts"`
+	TmpBytes uint64   `json:"tmp_bytes"`
+}
+
+// Built says that the job is confined and ready, or why not.
+type Built struct {
+	Error string `json:"error,omitempty"`
+}
+
+// Command is what the job runs.
+type Command struct {
+	Args []string `json:"args"`
+	Env  []string `json:"env"`
+	Dir  string   `json:"dir"`
+}

@@ -1,0 +1,67 @@
+package confine
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+	"unsafe"
+
+	"github.com/landlock-lsm/go-landlock/landlock"
+	"golang.org/x/sys/unix"
+
+	"bailey/packages/machine"
+)
+
+// Job confines a job's first process once it has built the job's namespaces.
+func Job() error {
+	header := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
+	var none [2]unix.CapUserData
+	if _, _, errno := syscall.AllThreadsSyscall(unix.SYS_CAPSET, uintptr(unsafe.Pointer(&header)), uintptr(unsafe.Pointer(&none)), 0); errno != 0 {
+		return fmt.Errorf("drop capabilities: %w", errno)
+	}
+	if unix.Chroot("/") == nil || unix.Sethostname([]byte("unconfined")) == nil {
+		return errors.New("capabilities work after they were dropped")
+	}
+	// The job's other processes must not reach this one's descriptors through /proc.
+	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
+		return err
+	}
+	return filter(true)
+}
+
+// Service turns a root process into s. The caller must be locked to its
+// thread and exec from it, because a network namespace is a thread's.
+func Service(s *machine.Service) error {
+	if !s.Network {
+		if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
+			return fmt.Errorf("leave the network: %w", err)
+		}
+	}
+	if err := errors.Join(landlock.V6.RestrictPaths(paths(s)...), landlock.V6.RestrictScoped()); err != nil {
+		return fmt.Errorf("restrict files: %w", err)
+	}
+	if err := errors.Join(syscall.Setgroups(nil), syscall.Setgid(s.UID), syscall.Setuid(s.UID)); err != nil {
+		return fmt.Errorf("become uid %d: %w", s.UID, err)
+	}
+	if syscall.Setuid(0) == nil {
+		return errors.New("root came back after it was dropped")
+	}
+	return filter(false)
+}
+
+// paths is all of the file system that s can open.
+func paths(s *machine.Service) []landlock.Rule {
+	rules := []landlock.Rule{
+		landlock.ROFiles(append([]string{machine.Services, machine.LockedFile}, s.Read...)...),
+		landlock.RODirs("/etc"),
+	}
+	for _, path := range append([]string{s.Dir(), os.DevNull}, s.Write...) {
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			rules = append(rules, landlock.RWDirs(path).WithRefer())
+		} else {
+			rules = append(rules, landlock.RWFiles(path).WithIoctlDev())
+		}
+	}
+	return rules
+}

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"bailey/packages/confine"
+	"bailey/packages/machine"
+)
+
+// launch becomes s, with its listener as descriptor 3. It returns only on failure.
+func launch(s *machine.Service) error {
+	listener, err := listen(s.Socket())
+	if err != nil {
+		return fmt.Errorf("listen on %s: %w", s.Socket(), err)
+	}
+	if !s.Early {
+		if err := machine.WaitUnlocked(); err != nil {
+			return err
+		}
+	}
+	if err := confine.Service(s); err != nil {
+		return err
+	}
+	for s.Connector {
+		if _, err := unix.Poll([]unix.PollFd{{Fd: int32(listener), Events: unix.POLLIN}}, -1); !errors.Is(err, unix.EINTR) {
+			break
+		}
+	}
+	unix.Umask(0o077)
+	// The runtime may hold descriptor 3 for its poller, so it is taken last.
+	if listener != 3 {
+		if err := unix.Dup2(listener, 3); err != nil {
+			return err
+		}
+	}
+	return unix.Exec(machine.Services, []string{"services", s.Name}, []string{"TMPDIR=" + s.Dir(), "SSL_CERT_FILE=" + machine.RootsFile})
+}
+
+// listen returns a socket that anyone may connect to and that survives exec.
+func listen(path string) (int, error) {
+	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return 0, err
+	}
+	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM, 0)
+	if err != nil {
+		return 0, err
+	}
+	return fd, errors.Join(unix.Bind(fd, &unix.SockaddrUnix{Name: path}), os.Chmod(path, 0o666), unix.Listen(fd, unix.SOMAXCONN))
+}
