@@ -2,9 +2,11 @@ package ipc
 
 import (
 	"context"
+	"errors"
 	"net"
 	"net/http"
 	"os"
+	"strconv"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -14,7 +16,11 @@ import (
 
 // Inherited returns the listener that the launcher made for this service.
 func Inherited() (net.Listener, error) {
-	f := os.NewFile(3, "listener")
+	fd, err := strconv.Atoi(os.Getenv(machine.ListenerVariable))
+	if err != nil {
+		return nil, errors.New("a service must be started by the launcher")
+	}
+	f := os.NewFile(uintptr(fd), "listener")
 	defer f.Close()
 	return net.FileListener(f)
 }

@@ -12,7 +12,7 @@ import (
 	"bailey/packages/machine"
 )
 
-// launch becomes s, with its listener as descriptor 3. It returns only on failure.
+// launch becomes s. It returns only on failure.
 func launch(s *machine.Service) error {
 	listener, err := listen(s.Socket())
 	if err != nil {
@@ -32,13 +32,8 @@ func launch(s *machine.Service) error {
 		}
 	}
 	unix.Umask(0o077)
-	// The runtime may hold descriptor 3 for its poller, so it is taken last.
-	if listener != 3 {
-		if err := unix.Dup2(listener, 3); err != nil {
-			return err
-		}
-	}
-	return unix.Exec(machine.Services, []string{"services", s.Name}, []string{"TMPDIR=" + s.Dir(), "SSL_CERT_FILE=" + machine.RootsFile})
+	return unix.Exec(machine.Services, []string{"services", s.Name},
+		[]string{fmt.Sprint(machine.ListenerVariable, "=", listener), "TMPDIR=" + s.Dir(), "SSL_CERT_FILE=" + machine.RootsFile})
 }
 
 // listen returns a socket that anyone may connect to and that survives exec.

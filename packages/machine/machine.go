@@ -99,3 +99,6 @@ func (s *Service) StateDir() string { return filepath.Join(s.Dir(), "state") }
 // FirstJobUID is the machine's uid for the job in slot 0 of the label table.
 // Each slot has the next.
 const FirstJobUID = 100000
+
+// ListenerVariable names, in a service's environment, the descriptor of its socket.
+const ListenerVariable = "BAILEY_LISTENER"
