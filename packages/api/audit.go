@@ -12,7 +12,7 @@ import (
 
 // The owner's calls about the audit log.
 var (
-	AuditTail   = ipc.NewStream[int64, AuditRecord]("sentinel", "audit")   // the last so many, oldest first
+	AuditTail   = ipc.NewStream[int64, AuditRecord]("sentinel", "audit")    // the last so many, oldest first
 	AuditProve  = ipc.NewCall[int64, AuditProof]("sentinel", "audit.prove") // from the log of that many records
 	AuditExport = ipc.NewDownload[ipc.None]("sentinel", "audit.export")
 )

@@ -51,8 +51,9 @@ type card struct {
 	Time      time.Time `json:"time"`    // of its last change of status
 	Unheard   bool      `json:"unheard"` // no request was waiting when it was answered
 
-	action action.Action // never changes
-	view   api.Card      // what the owner sees, and how many requests wait
+	action    action.Action // never changes
+	view      api.Card      // what the owner sees, and how many requests wait
+	described bool          // the reviewer was asked for its purpose
 }
 
 // keyOf hashes what an approval is for. It leaves out the job, since a task
@@ -86,7 +87,7 @@ func (c *card) life() time.Duration {
 	switch {
 	case c.Status == open:
 		return cardLife
-	case c.Status == approved || c.Unheard && c.lasting():
+	case c.lasting() && (c.Status == approved || c.Unheard):
 		return answerLife
 	}
 	return coolOff
@@ -206,7 +207,6 @@ func (s *Sentinel) openCard(a *action.Action, key string, d decision) (_ *card, 
 		return nil, err
 	}
 	s.cards = append(s.cards, c)
-	s.tasks.Go(func() { s.describe(c) })
 	return c, s.save()
 }
 

@@ -35,7 +35,7 @@ func (s *Sentinel) eraseCards(match func(*action.Action, string) bool) error {
 	s.mu.Lock()
 	var dropped []*card
 	err := s.dropCards("its content was erased", func(c *card) bool {
-		if !match(&c.action, "") {
+		if !match(&c.action, c.view.Reason) {
 			return false
 		}
 		dropped = append(dropped, c)

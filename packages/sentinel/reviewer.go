@@ -51,27 +51,25 @@ func objects(answer string) bool {
 	return regexp.MustCompile(`^\W*(?i:ask)\b|\bASK\b`).MatchString(answer)
 }
 
-// describe gives c its purpose, if the card is still open when its turn comes.
-func (s *Sentinel) describe(c *card) {
-	if !s.hasModel() {
-		return
+// describeCards gives each open card its purpose, one at a time.
+func (s *Sentinel) describeCards() {
+	var c *card
+	next := func() bool {
+		i := slices.IndexFunc(s.cards, func(c *card) bool { return c.Status == open && !c.described })
+		if i < 0 || !s.hasModel() {
+			return false
+		}
+		c = s.cards[i]
+		c.described = true
+		return true
 	}
-	s.purposes <- struct{}{}
-	defer func() { <-s.purposes }()
-	s.mu.Lock()
-	wanted := c.Status == open && slices.Contains(s.cards, c)
-	s.mu.Unlock()
-	if !wanted {
-		return
+	for s.until(s.ctx, next) == nil {
+		answer, _ := s.consult(s.ctx, "purpose.md", &c.action) // a card is whole without it
+		s.mu.Lock()
+		c.view.Purpose = line(cut(strings.Join(strings.Fields(answer), " "), maxPurpose))
+		s.notify()
+		s.mu.Unlock()
 	}
-	answer, err := s.consult(s.ctx, "purpose.md", &c.action)
-	if err != nil {
-		return // a card is whole without it
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	c.view.Purpose = line(cut(strings.Join(strings.Fields(answer), " "), maxPurpose))
-	s.notify()
 }
 
 func (s *Sentinel) hasModel() bool {

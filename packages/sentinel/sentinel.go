@@ -37,8 +37,8 @@ type Sentinel struct {
 	jobs     sync.Map // the label.Entry of each running job, by its ID
 	trying   sync.Map // the action.Target that a connector's `set` call is trying, by its name
 
-	binding, pausing  sync.Mutex    // one `set` call, and one turn of the switch, at a time
-	reviews, purposes chan struct{} // hold a token for each call of the reviewer
+	binding, pausing sync.Mutex    // one `set` call, and one turn of the switch, at a time
+	reviews          chan struct{} // holds a token for each review under way
 
 	mu      sync.Mutex // an action that needs no card or grant never takes it
 	file    *stateFile
@@ -52,7 +52,7 @@ func New(c Config) (*Sentinel, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Sentinel{log: log, client: c.Client, changed: make(chan struct{}), reviews: make(chan struct{}, 2), purposes: make(chan struct{}, 1)}
+	s := &Sentinel{log: log, client: c.Client, changed: make(chan struct{}), reviews: make(chan struct{}, 2)}
 	if s.clock.wall = c.Now; c.Now == nil {
 		s.clock.wall = time.Now
 	}
@@ -61,6 +61,7 @@ func New(c Config) (*Sentinel, error) {
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.tasks.Go(s.sweepOften)
+	s.tasks.Go(s.describeCards)
 	return s, nil
 }
 

@@ -9,13 +9,15 @@ import (
 
 	"bailey/packages/gateway"
 	"bailey/packages/ipc"
+	"bailey/packages/sentinel"
 	"bailey/packages/vault"
 )
 
 // mains has a line for each service in machine.Launched.
 var mains = map[string]func(net.Listener) error{
-	"gateway": gateway.Main,
-	"vault":   vault.Main,
+	"gateway":  gateway.Main,
+	"sentinel": sentinel.Main,
+	"vault":    vault.Main,
 }
 
 func main() {
