@@ -1,0 +1,22 @@
+package machine
+
+// The names of the disk's partitions, by which the supervisor finds them.
+const (
+	KeysPartition   = "bailey-keys"
+	VolumePartition = "bailey-volume"
+)
+
+// What the image builder leaves for the supervisor and the gateway.
+const (
+	ModulesDir   = "/lib/modules" // every file is loaded, in the order of their names
+	VersionFile  = "/etc/bailey/version"
+	FlagsDir     = "/etc/bailey/flags" // for a program's name, its arguments as a JSON array
+	LocalFile    = "/etc/bailey/local" // exists only in an image made for `bailey run`
+	ResolvConfIn = "/etc/network"      // the folder in which the DHCP client writes resolv.conf
+)
+
+// What the supervisor prints on the console, for whoever started the machine.
+const (
+	ConsoleOnline = "the network is up"
+	ConsoleFailed = "the machine cannot start"
+)
