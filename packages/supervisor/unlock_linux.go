@@ -1,0 +1,67 @@
+package main
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"log"
+	"os"
+	"sync"
+	"sync/atomic"
+
+	"bailey/packages/api"
+	"bailey/packages/ipc"
+	"bailey/packages/machine"
+	"bailey/packages/supervisor/folders"
+	"bailey/packages/volume"
+)
+
+type supervisor struct {
+	logs *logs
+	lock *os.File    // machine.LockedFile
+	open atomic.Bool // the volume is mounted and the services may start
+
+	mu        sync.Mutex // held while the volume is opened, and from the start of a shutdown
+	volume    *volume.Volume
+	keyDigest [sha256.Size]byte
+}
+
+// openVolume may be called again with the same key, by a vault that was restarted.
+func (s *supervisor) openVolume(_ context.Context, in api.VolumeKey) (ipc.None, error) {
+	defer clear(in.Key)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.volume == nil {
+		return ipc.None{}, s.unlock(in)
+	}
+	if sha256.Sum256(in.Key) != s.keyDigest {
+		return ipc.None{}, errors.New("the volume is open under another key")
+	}
+	if !s.open.Load() {
+		return ipc.None{}, errors.New("the volume is mounted, but the machine did not start on it: see `bailey logs console`, and restart it")
+	}
+	return ipc.None{}, nil
+}
+
+func (s *supervisor) unlock(in api.VolumeKey) (err error) {
+	defer func() {
+		if err != nil {
+			log.Printf("unlock: %v", err)
+		}
+	}()
+	partition, err := awaitPartition(machine.VolumePartition)
+	if err != nil {
+		return err
+	}
+	if s.volume, err = volume.Open(partition, in.Key, in.Format); err != nil {
+		return err
+	}
+	s.keyDigest = sha256.Sum256(in.Key)
+	s.logs.keepPrivate()
+	if err := folders.BindState(machine.Perm); err != nil {
+		return err
+	}
+	s.open.Store(true)
+	log.Print("the volume is open")
+	return folders.Unlock(s.lock)
+}

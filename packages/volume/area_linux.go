@@ -1,0 +1,156 @@
+package volume
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"bailey/packages/machine"
+	"bailey/packages/volume/ext4"
+)
+
+const (
+	areaImages = machine.Perm + "/areas"
+	memorySize = "32m"
+
+	// An image is made under its spare name, and goes back to it to be
+	// destroyed. So whatever has such a name after a crash is to be shredded.
+	imageSuffix, spareSuffix = ".img", ".spare"
+)
+
+// An area is an ext4 image in a sparse file on the volume.
+type area struct {
+	base string // the file's path less its suffix
+	dir  string // where it is mounted
+	size int64
+}
+
+func (a area) image() string { return a.base + imageSuffix }
+func (a area) spare() string { return a.base + spareSuffix }
+
+// areas shares out the volume: a quarter for files, an eighth for the
+// workspace, and three eighths for homes, or while there are none for a scrub's
+// copy. The last quarter stays for the services however full those are.
+func (v *Volume) areas() []area {
+	return []area{
+		{v.path(areaImages + "/files"), v.path(machine.FilesDir), wholeGroups(v.size / 4)},
+		{v.path(areaImages + "/workspace"), v.path(machine.WorkspaceDir), wholeGroups(v.size / 8)},
+	}
+}
+
+func (v *Volume) mountAreas() error {
+	if err := errors.Join(os.MkdirAll(v.path(areaImages), 0o700), os.MkdirAll(v.path(homeImages), 0o700)); err != nil {
+		return err
+	}
+	if err := v.shredSpares(); err != nil {
+		return err
+	}
+	for _, a := range v.areas() {
+		if err := a.open(); err != nil {
+			return err
+		}
+	}
+	dir := v.path(machine.MemoryDir)
+	if err := mountPoint(dir); err != nil {
+		return err
+	}
+	options := fmt.Sprintf("size=%s,mode=0700,uid=%d,gid=%[2]d", memorySize, machine.AreaUID)
+	if err := unix.Mount("memory", dir, "tmpfs", unix.MS_NODEV|unix.MS_NOSUID|unix.MS_NOEXEC|unix.MS_NOATIME, options); err != nil {
+		return err
+	}
+	return syncDir(v.path(machine.Perm))
+}
+
+// open mounts the area, and first makes it if it is new.
+func (a area) open() error {
+	err := os.Truncate(a.image(), max(a.size, fileSize(a.image())))
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = a.makeSpare(); err == nil {
+			err = rename(a.spare(), a.image(), unix.RENAME_NOREPLACE)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return mountImage(a.image(), a.dir)
+}
+
+func fileSize(path string) int64 {
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
+
+func (a area) makeSpare() error {
+	f, err := os.OpenFile(a.spare(), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	if err := f.Truncate(a.size); err != nil {
+		return err
+	}
+	return ext4.Format(f, a.size, "area")
+}
+
+func mountImage(image, dir string) error {
+	if err := mountPoint(dir); err != nil {
+		return err
+	}
+	loop, err := attachLoop(image)
+	if err != nil {
+		return err
+	}
+	defer loop.Close()
+	if err := mountExt4(loop.Name(), dir, 0); err != nil {
+		return fmt.Errorf("%s is damaged, and has not been changed: %w", image, err)
+	}
+	if err := adopt(dir, filepath.Base(loop.Name())); err != nil {
+		return errors.Join(err, unmount(dir))
+	}
+	return nil
+}
+
+// adopt readies a mounted image for jobs.
+func adopt(dir, device string) error {
+	// When ext4 has a range zeroed, the loop device punches a hole, and the
+	// volume frees those blocks with their old contents, out of a scrub's reach.
+	if err := os.WriteFile("/sys/fs/ext4/"+device+"/extent_max_zeroout_kb", []byte("0"), 0); err != nil {
+		return err
+	}
+	var root unix.Stat_t
+	if err := unix.Stat(dir, &root); err != nil || root.Uid == machine.AreaUID {
+		return err
+	}
+	if err := os.RemoveAll(filepath.Join(dir, "lost+found")); err != nil {
+		return err
+	}
+	return errors.Join(os.Chmod(dir, 0o700), os.Chown(dir, machine.AreaUID, machine.AreaUID))
+}
+
+// mountPoint makes a folder that refuses everyone while nothing is mounted on it.
+func mountPoint(dir string) error {
+	return errors.Join(os.MkdirAll(filepath.Dir(dir), 0o755), os.MkdirAll(dir, 0))
+}
+
+// rename is on the disk when it returns.
+func rename(from, to string, flags uint) error {
+	if err := unix.Renameat2(unix.AT_FDCWD, from, unix.AT_FDCWD, to, flags); err != nil {
+		return &os.LinkError{Op: "rename", Old: from, New: to, Err: err}
+	}
+	return syncDir(filepath.Dir(to))
+}
+
+func syncDir(dir string) error {
+	f, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.Sync(), f.Close())
+}
