@@ -11,7 +11,6 @@ const (
 	ModulesDir   = "/lib/modules" // every file is loaded, in the order of their names
 	VersionFile  = "/etc/bailey/version"
 	FlagsDir     = "/etc/bailey/flags" // for a program's name, its arguments as a JSON array
-	LocalFile    = "/etc/bailey/local" // exists only in an image made for `bailey run`
 	ResolvConfIn = "/etc/network"      // the folder in which the DHCP client writes resolv.conf
 )
 
