@@ -1,0 +1,138 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"bailey/image"
+)
+
+// checkout is where the source was when this program was built: -ldflags "-X main.checkout=DIR".
+var checkout string
+
+func init() {
+	cmd := &cobra.Command{Use: "image", Short: "Build the appliance's image and its parts"}
+	config := cmd.PersistentFlags().String("config", "", "use this `FILE`, not the checkout's config.json")
+	fetch := &cobra.Command{Use: "fetch", Short: "Download the kernel, the stub and the root certificates ahead of a build", Args: cobra.NoArgs}
+	refresh := fetch.Flags().Bool("refresh", false, "download them again, for Debian's latest fixes")
+	fetch.RunE = func(cmd *cobra.Command, _ []string) error { return fetchParts(cmd.Context(), *config, *refresh) }
+	cmd.AddCommand(fetch, &cobra.Command{
+		Use:   "build FILE",
+		Short: "Write your unified kernel image, as `bailey run` would build it",
+		Args:  cobra.ExactArgs(1),
+		RunE:  func(cmd *cobra.Command, args []string) error { return writeUKI(cmd.Context(), *config, args[0]) },
+	}, &cobra.Command{
+		Use:   "dist DIR",
+		Short: "Write the parts with which a bailey in DIR runs without a checkout or Go",
+		Args:  cobra.ExactArgs(1),
+		RunE:  func(cmd *cobra.Command, args []string) error { return writeParts(cmd.Context(), *config, args[0]) },
+	})
+	root.AddCommand(cmd)
+}
+
+func fetchParts(ctx context.Context, config string, refresh bool) error {
+	c, err := loadConfig(config)
+	if err != nil {
+		return err
+	}
+	fetch := image.Fetch
+	if refresh {
+		fetch = image.Refresh
+	}
+	progress("Fetching %s, %s and %s...", c.Kernel, c.Stub, c.Roots)
+	if err := fetch(ctx, c); err != nil {
+		return err
+	}
+	return done(map[string][]string{"fetched": {c.Kernel, c.Stub, c.Roots}}, "They are in the cache.")
+}
+
+func writeUKI(ctx context.Context, config, file string) error {
+	home, err := openHome()
+	if err != nil {
+		return err
+	}
+	parts, err := imageParts(ctx, config)
+	if err != nil {
+		return err
+	}
+	uki, err := parts.UKI(image.Instance{Owner: home.Public(), Local: true})
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(file, uki, 0o644); err != nil {
+		return err
+	}
+	return done(parts, "Wrote version %s to %s (%d MiB).", parts.Version, file, len(uki)>>20)
+}
+
+func writeParts(ctx context.Context, config, dir string) error {
+	parts, err := buildParts(ctx, config)
+	if err != nil {
+		return err
+	}
+	if err := parts.Save(dir); err != nil {
+		return err
+	}
+	return done(parts, "Wrote the parts of version %s to %s.", parts.Version, dir)
+}
+
+// imageParts takes the parts beside this program, unless there are none or a config is named.
+func imageParts(ctx context.Context, config string) (*image.Parts, error) {
+	if config == "" && prebuilt() {
+		return image.ReadParts(programDir())
+	}
+	return buildParts(ctx, config)
+}
+
+func prebuilt() bool {
+	_, err := os.Stat(filepath.Join(programDir(), image.PartsFile))
+	return err == nil
+}
+
+func buildParts(ctx context.Context, config string) (*image.Parts, error) {
+	c, err := loadConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	progress("Building the image (the first time, this downloads a kernel and takes a few minutes)...")
+	return image.Build(ctx, c)
+}
+
+func loadConfig(file string) (*image.Config, error) {
+	dir, err := findCheckout()
+	if err != nil {
+		return nil, err
+	}
+	return image.Load(cmp.Or(file, filepath.Join(dir, "config.json")), dir)
+}
+
+// findCheckout looks at and above the working directory, this program's place, and where it was built.
+func findCheckout() (string, error) {
+	workDir, _ := os.Getwd() // without one, the other places may do
+	for _, dir := range []string{workDir, programDir(), checkout} {
+		for ; dir != filepath.Dir(dir) && dir != ""; dir = filepath.Dir(dir) {
+			if mod, err := os.ReadFile(filepath.Join(dir, "go.mod")); err == nil && strings.HasPrefix(string(mod), "module bailey\n") {
+				return dir, nil
+			}
+		}
+	}
+	return "", errors.New("building an image needs Bailey's source: run this inside its checkout, or use a release archive")
+}
+
+// programDir is the folder that this program is really in, or "".
+func programDir() string {
+	path, err := os.Executable()
+	if err == nil {
+		path, err = filepath.EvalSymlinks(path)
+	}
+	if err != nil {
+		return ""
+	}
+	return filepath.Dir(path)
+}

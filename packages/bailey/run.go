@@ -1,0 +1,176 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
+
+	"bailey/image/qemu"
+	"bailey/packages/api"
+	"bailey/packages/ipc"
+	"bailey/packages/owner"
+)
+
+// startLimit is far above what a start takes on a busy computer under emulation.
+const startLimit = 10 * time.Minute
+
+type runOptions struct {
+	detach, rebuild, revert, recovery bool
+	config                            string
+}
+
+// started is what `bailey run` reports.
+type started struct {
+	owner.Result
+	URL         string  `json:"url"`
+	Address     string  `json:"address"`
+	Accelerator string  `json:"accelerator"`
+	WasRunning  bool    `json:"was_running"`
+	Seconds     float64 `json:"seconds"` // from power-on until ready
+}
+
+func init() {
+	var o runOptions
+	cmd := &cobra.Command{
+		Use:   "run",
+		Short: "Start your appliance in a virtual machine on this computer",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return runAppliance(cmd.Context(), o) },
+	}
+	flags := cmd.Flags()
+	flags.BoolVar(&o.detach, "detach", false, "leave it running, and return once it is ready")
+	flags.BoolVar(&o.rebuild, "rebuild", false, "build the image anew; if it differs, only the recovery key unlocks it the first time")
+	flags.BoolVar(&o.revert, "revert", false, "go back to the last image that was unlocked")
+	flags.BoolVar(&o.recovery, "recovery", false, "unlock with the recovery key, from standard input or a prompt")
+	flags.StringVar(&o.config, "config", "", "build from this `FILE`, not from the checkout's config.json")
+	cmd.MarkFlagsMutuallyExclusive("rebuild", "revert")
+	root.AddCommand(cmd)
+}
+
+// vmIn returns the virtual machine of an owner's folder.
+func vmIn(dir string) qemu.VM { return qemu.VM{Dir: filepath.Join(dir, "vm")} }
+
+func progress(format string, args ...any) { fmt.Fprintf(os.Stderr, format+"\n", args...) }
+
+func runAppliance(ctx context.Context, o runOptions) error {
+	dir, err := owner.Dir()
+	if err != nil {
+		return err
+	}
+	vm := vmIn(dir)
+	result, err := startAppliance(ctx, dir, o)
+	if err != nil {
+		if vm.Running() {
+			progress("The machine is still on. `bailey stop` turns it off.")
+		}
+		return err
+	}
+	err = done(result, "Bailey is ready at %s\nLog a browser in with `bailey open`, or talk here with `bailey chat`.", result.URL)
+	if err != nil || o.detach || result.WasRunning {
+		return err
+	}
+	progress("Press Ctrl-C to stop it.")
+	for vm.Running() {
+		select {
+		case <-ctx.Done():
+			return shutDown(context.WithoutCancel(ctx), vm)
+		case <-time.After(time.Second):
+		}
+	}
+	progress("The machine is off.")
+	return nil
+}
+
+func startAppliance(ctx context.Context, dir string, o runOptions) (result started, err error) {
+	vm := vmIn(dir)
+	lock, err := lockVM(vm)
+	if err != nil {
+		return result, err
+	}
+	defer lock.Close()
+	home, err := owner.Create(dir)
+	if err != nil {
+		return result, err
+	}
+	opts := owner.Options{Wait: true}
+	if o.recovery {
+		if opts.RecoveryKey, err = readRecoveryKey(); err != nil {
+			return result, err
+		}
+	}
+	if err := ensureImage(ctx, home, o); err != nil {
+		return result, err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, startLimit, errors.New("the appliance did not get ready: see `bailey logs console` and `bailey logs`"))
+	defer cancel()
+	begin := time.Now()
+	if result, err = powerOn(ctx, home); err != nil {
+		return result, err
+	}
+	progress("Checking the machine and unlocking it...")
+	if result.Result, err = unlock(ctx, home, opts); err != nil {
+		return result, explainLocked(home, err)
+	}
+	err = awaitServices(ctx, home.Client())
+	result.Seconds = time.Since(begin).Round(100 * time.Millisecond).Seconds()
+	return result, err
+}
+
+// lockVM keeps two starts from making the image or the machine at once.
+func lockVM(vm qemu.VM) (*os.File, error) {
+	if err := os.MkdirAll(vm.Dir, 0o700); err != nil {
+		return nil, err
+	}
+	f, err := os.Open(vm.Dir)
+	if err != nil {
+		return nil, err
+	}
+	if unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil {
+		f.Close()
+		return nil, errors.New("another `bailey run` is starting this appliance: wait for it")
+	}
+	return f, nil
+}
+
+// powerOn starts the machine unless it is running, and waits for its network.
+func powerOn(ctx context.Context, home *owner.Home) (started, error) {
+	vm := vmIn(home.Dir)
+	wasRunning := vm.Running()
+	state, err := vm.State()
+	if !wasRunning {
+		progress("Starting the virtual machine...")
+		if state, err = vm.Start(ctx); err == nil && state.Accelerator == qemu.Emulated {
+			progress("This computer offers no working hardware virtualisation, so the machine is emulated, and slower.")
+		}
+	}
+	if err != nil {
+		return started{}, err
+	}
+	s := started{URL: "http://" + state.LocalAddr(), Address: state.TLSAddr(), Accelerator: state.Accelerator, WasRunning: wasRunning}
+	if err := home.Update(func(st *owner.State) { st.Address, st.AppURL = s.Address, s.URL }); err != nil {
+		return s, err
+	}
+	return s, vm.WaitOnline(ctx)
+}
+
+// awaitServices returns once Sentinel and the store answer.
+func awaitServices(ctx context.Context, client *ipc.Client) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, 2*time.Minute, errors.New("the appliance is unlocked, but a service does not start: see `bailey status` and `bailey logs`"))
+	defer cancel()
+	for {
+		_, err := api.Cards.Do(ctx, client, ipc.None{})
+		if err == nil {
+			_, err = api.ProfileGet.Do(ctx, client, ipc.None{})
+		}
+		if code := ipc.Code(err); code != ipc.Unavailable && code != api.CodeLocked {
+			return err
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+}

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+
+	"bailey/image"
+	"bailey/packages/owner"
+)
+
+// The images in the VM's folder: the one on its disk, and the last that was unlocked.
+const currentImage, unlockedImage = "image.efi", "image-unlocked.efi"
+
+// ensureImage gives the VM its disk the first time, and changes the image on it only when asked.
+func ensureImage(ctx context.Context, home *owner.Home, o runOptions) error {
+	vm := vmIn(home.Dir)
+	_, noDisk := os.Stat(vm.Disk())
+	switch {
+	case o.revert:
+		uki, err := os.ReadFile(filepath.Join(vm.Dir, unlockedImage))
+		if err != nil || noDisk != nil {
+			return errors.New("no image has been unlocked on this disk, so there is none to go back to")
+		}
+		return installImage(ctx, home, uki, 0)
+	case home.Image != "" && noDisk == nil && !o.rebuild:
+		if o.config != "" {
+			progress("Keeping the image that you have. To build one from %s, add --rebuild.", o.config)
+		}
+		return nil
+	}
+	parts, err := imageParts(ctx, o.config)
+	if err != nil {
+		return err
+	}
+	uki, err := parts.UKI(image.Instance{Owner: home.Public(), Local: true})
+	if err != nil {
+		return err
+	}
+	return installImage(ctx, home, uki, parts.DiskGiB)
+}
+
+// installImage names no image in the owner's state until the disk is whole, so
+// that the next start finishes what a cut has left.
+func installImage(ctx context.Context, home *owner.Home, uki []byte, diskGiB int64) error {
+	vm := vmIn(home.Dir)
+	if err := shutDown(ctx, vm); err != nil {
+		return err
+	}
+	path, err := filepath.Abs(filepath.Join(vm.Dir, currentImage))
+	if err != nil {
+		return err
+	}
+	if err := home.Update(func(st *owner.State) { st.Image = "" }); err != nil {
+		return err
+	}
+	if err := errors.Join(renameio.WriteFile(path, uki, 0o600), image.WriteDisk(vm.Disk(), uki, diskGiB)); err != nil {
+		return err
+	}
+	return home.Update(func(st *owner.State) { st.Image = path })
+}
+
+// keepUnlockedImage remembers the VM's image, which has just been unlocked, for --revert.
+func keepUnlockedImage(home *owner.Home) error {
+	dir := vmIn(home.Dir).Dir
+	current, kept := filepath.Join(dir, currentImage), filepath.Join(dir, unlockedImage)
+	uki, err := os.ReadFile(current)
+	if errors.Is(err, os.ErrNotExist) || sameBytes(kept, uki) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return renameio.WriteFile(kept, uki, 0o600)
+}
+
+// explainLocked adds the way back to a failed unlock of a changed image.
+func explainLocked(home *owner.Home, err error) error {
+	kept, noKept := os.ReadFile(filepath.Join(vmIn(home.Dir).Dir, unlockedImage))
+	if noKept != nil || sameBytes(home.Image, kept) {
+		return err
+	}
+	return fmt.Errorf("%w\nThe image was rebuilt. Open it once with `bailey unlock --recovery`, or go back with `bailey run --revert`", err)
+}
+
+func sameBytes(path string, want []byte) bool {
+	data, err := os.ReadFile(path)
+	return err == nil && bytes.Equal(data, want)
+}
