@@ -116,6 +116,7 @@ var sysctls = []string{
 	"fs/protected_hardlinks=1",
 	"fs/protected_fifos=2",
 	"fs/protected_regular=2",
+	fmt.Sprint("net/ipv4/ip_unprivileged_port_start=", machine.TLSPort), // the gateway has no capabilities
 	"net/mptcp/enabled=0",
 	"net/ipv4/conf/all/accept_redirects=0",
 	"net/ipv4/conf/eth0/accept_redirects=0",
