@@ -47,7 +47,12 @@ func New(c Config) (*Gateway, error) {
 	route(m, api.Login, g.anyone, g.login)
 	route(m, api.Logout, g.owner, g.logout)
 	m.HandleFunc("POST /api/{service}/{name}", guard(g.owner, g.relay))
-	g.routes = http.NewCrossOriginProtection().Handler(m)
+
+	sameOrigin := http.NewCrossOriginProtection()
+	sameOrigin.SetDenyHandler(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		refuse(w, ipc.Errorf(ipc.Forbidden, "only the app's own page may make calls"))
+	}))
+	g.routes = sameOrigin.Handler(m)
 
 	var err error
 	g.throwAway, err = newCertificate(api.LockedName)

@@ -68,7 +68,7 @@ func (h *Home) admit(s *session, opts Options) error {
 	case s.Damage != "":
 		return errors.New(s.Damage)
 	case blank && recovering:
-		return errors.New("this disk is blank, so there is nothing to recover: put your own disk back")
+		return errors.New("this disk is blank, so there is nothing to recover: put your own disk back, or start again with nothing by running `bailey unlock --enrol`")
 	case blank && h.Certificate != nil && !opts.Enrol:
 		return errors.New("this disk is blank, but yours held a volume: put your own disk back, or start again with nothing by running `bailey unlock --enrol`")
 	case blank:

@@ -14,6 +14,7 @@ import (
 
 	"bailey/packages/api"
 	"bailey/packages/ipc"
+	"bailey/packages/vault/credentials"
 	"bailey/packages/vault/keyring"
 	"bailey/packages/vault/sectors"
 )
@@ -74,8 +75,13 @@ func (v *Vault) serveKeys(id *age.X25519Identity) error {
 	if err != nil {
 		return err
 	}
+	store, err := credentials.Open(v.StateDir, ring.Credentials, v.Services)
+	if err != nil {
+		return err
+	}
 	m := ipc.NewMux()
 	ring.Routes(m)
+	store.Routes(m)
 	v.unlocked.Store(m)
 	return nil
 }

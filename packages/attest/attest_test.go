@@ -1,0 +1,149 @@
+package attest_test
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/google/go-tpm/tpm2"
+
+	"bailey/packages/api"
+	"bailey/packages/attest"
+	"bailey/packages/vault/tpm"
+	"bailey/packages/vault/tpm/tpmtest"
+)
+
+var binding = bytes.Repeat([]byte{7}, attest.BindingSize)
+
+func quote(t testing.TB, chip *tpmtest.Chip) api.Evidence {
+	t.Helper()
+	e, err := tpm.New(chip).Quote(binding)
+	if err != nil {
+		t.Fatal(err)
+	}
+	e.EventLog = chip.EventLog
+	return e
+}
+
+func TestFingerprintIsTheTPMs(t *testing.T) {
+	_, image := tpmtest.UKI(t, []byte("programs"))
+	fingerprint := func(chip *tpmtest.Chip) string {
+		chip.PowerCycle()
+		chip.Boot(image)
+		f, err := attest.Verify(quote(t, chip), binding, image)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return f
+	}
+	chip := tpmtest.New(t)
+	if first, again, other := fingerprint(chip), fingerprint(chip), fingerprint(tpmtest.New(t)); first != again || first == other {
+		t.Errorf("first %s, after a power cut %s, another TPM %s", first, again, other)
+	}
+}
+
+func TestOnlyTheImagesOwnBootPasses(t *testing.T) {
+	_, image := tpmtest.UKI(t, []byte("programs"))
+	_, changed := tpmtest.UKI(t, []byte("programz"))
+	chip, other := tpmtest.New(t), sha256.Sum256([]byte("other"))
+	programs := func(digests ...attest.Digest) {
+		chip.Measure(4, digests...)
+		chip.Measure(11, image.Sections...)
+	}
+	for name, c := range map[string]struct {
+		boot func()
+		want error
+	}{
+		"the kernel is not measured apart": {func() { programs(image.Program) }, nil},
+		"a boot option failed first":       {func() { chip.Measure(4, tpmtest.Calling); chip.Boot(image) }, nil},
+		"one byte differs":                 {func() { chip.Boot(changed) }, attest.ErrImage},
+		"nothing was measured":             {func() {}, attest.ErrImage},
+		"another program replays the boot": {func() { chip.Measure(4, other); chip.Boot(image) }, attest.ErrImage},
+		"the bare kernel replays the boot": {func() { programs(image.Kernel, image.Program) }, attest.ErrImage},
+		"a program ran after the image":    {func() { chip.Boot(image); chip.Measure(4, other) }, attest.ErrImage},
+		"another section":                  {func() { chip.Boot(image); chip.Measure(11, other) }, attest.ErrImage},
+		"a planted command line":           {func() { chip.Boot(image); chip.Measure(12, other) }, attest.ErrImage},
+		"a planted extension":              {func() { chip.Boot(image); chip.Measure(13, other) }, attest.ErrImage},
+		"the log hides a program": {func() {
+			empty := slices.Clone(chip.EventLog)
+			chip.Measure(4, other)
+			chip.EventLog = empty
+			chip.Boot(image)
+		}, attest.ErrImage},
+	} {
+		chip.PowerCycle()
+		c.boot()
+		if _, err := attest.Verify(quote(t, chip), binding, image); !errors.Is(err, c.want) {
+			t.Errorf("%s: got %v, want %v", name, err, c.want)
+		}
+	}
+}
+
+func TestReplayedQuoteIsRefused(t *testing.T) {
+	_, image := tpmtest.UKI(t, []byte("programs"))
+	chip := tpmtest.New(t)
+	chip.Boot(image)
+	e, fresh := quote(t, chip), bytes.Repeat([]byte{8}, attest.BindingSize)
+	if _, err := attest.Verify(e, fresh, image); !errors.Is(err, attest.ErrBinding) {
+		t.Errorf("as recorded: %v", err)
+	}
+	e.Quote = bytes.Replace(e.Quote, binding, fresh, 1)
+	if _, err := attest.Verify(e, fresh, image); !errors.Is(err, attest.ErrMalformed) {
+		t.Errorf("with the binding rewritten: %v", err)
+	}
+}
+
+func TestKeyThatSignsAnythingIsRefused(t *testing.T) {
+	_, image := tpmtest.UKI(t, []byte("programs"))
+	chip := tpmtest.New(t)
+	chip.Boot(image)
+	e := quote(t, chip)
+	key, err := tpm2.Unmarshal[tpm2.TPMTPublic](e.Key)
+	if err != nil {
+		t.Fatal(err)
+	}
+	key.ObjectAttributes.Restricted = false
+	e.Key = tpm2.Marshal(key)
+	if _, err := attest.Verify(e, binding, image); !errors.Is(err, attest.ErrMalformed) {
+		t.Error(err)
+	}
+}
+
+func TestEveryByteOfTheImageIsMeasured(t *testing.T) {
+	path, image := tpmtest.UKI(t, []byte("programs"))
+	uki, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	const checksum, certificates = 88 + 64, 88 + 144 // which Authenticode leaves out
+	for i := 0; i < len(uki); i += 3 {
+		changed := slices.Clone(uki)
+		changed[i] ^= 1
+		if err := os.WriteFile(path, changed, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		got, err := attest.ReadImage(path)
+		exempt := i >= checksum && i < checksum+4 || i >= certificates && i < certificates+8
+		if same := err == nil && got.Program == image.Program; same != exempt {
+			t.Errorf("byte %d: same measurement is %v", i, same)
+		}
+	}
+}
+
+func FuzzVerify(f *testing.F) {
+	_, image := tpmtest.UKI(f, []byte("programs"))
+	chip := tpmtest.New(f)
+	chip.Boot(image)
+	e := quote(f, chip)
+	f.Add(e.Key, e.Quote, e.Signature, e.EventLog)
+	f.Add(e.Key, e.Quote, e.Signature, e.EventLog[:len(e.EventLog)-1])
+	f.Fuzz(func(t *testing.T, key, quote, signature, eventLog []byte) {
+		_, err := attest.Verify(api.Evidence{Key: key, Quote: quote, Signature: signature, EventLog: eventLog}, make([]byte, attest.BindingSize), image)
+		if err == nil {
+			t.Error("accepted for another binding")
+		}
+	})
+}
