@@ -13,7 +13,7 @@ var (
 	SiteRemove = ipc.NewCall[string, action.Target]("sentinel", "sites.remove")
 
 	PolicyGet     = ipc.NewCall[ipc.None, string]("sentinel", "policy")
-	PolicySet     = ipc.NewCall[string, int]("sentinel", "policy.set")                // returns how many rules it has
+	PolicySet     = ipc.NewCall[string, int]("sentinel", "policy.set")               // returns how many rules it has
 	PolicyExplain = ipc.NewCall[Supposed, Explanation]("sentinel", "policy.explain") // runs and records nothing
 )
 

@@ -43,6 +43,7 @@ type Attestation struct {
 	Evidence
 	Open    bool   `json:"open"`
 	Wrapped []byte `json:"wrapped"`          // the wrapped volume key; none on a blank disk
+	Unlocks int64  `json:"unlocks"`          // how often this disk has been unlocked
 	Damage  string `json:"damage,omitempty"` // why the key sectors cannot be read
 }
 
@@ -61,7 +62,8 @@ type UnlockKey struct {
 
 // Unlocked is what the owner pins.
 type Unlocked struct {
-	Wrapped     []byte `json:"wrapped"`     // new after a recovery
+	Wrapped     []byte `json:"wrapped"` // new after a recovery
+	Unlocks     int64  `json:"unlocks"`
 	Certificate []byte `json:"certificate"` // the gateway's lasting one, in DER
 }
 

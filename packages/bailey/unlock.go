@@ -7,12 +7,19 @@ import (
 	"io"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"bailey/packages/api"
+	"bailey/packages/audit"
+	"bailey/packages/ipc"
 	"bailey/packages/owner"
 )
+
+// sentinelStart is how long Sentinel may take to answer after an unlock, also under emulation.
+const sentinelStart = time.Minute
 
 func init() {
 	cmd := &cobra.Command{
@@ -22,12 +29,13 @@ func init() {
 	}
 	recovery := cmd.Flags().Bool("recovery", false, "open with the recovery key, from standard input or a prompt")
 	enrol := cmd.Flags().Bool("enrol", false, "trust this machine's TPM from now on, or make a new volume on a blank disk")
+	older := cmd.Flags().Bool("older", false, "open an older copy of the disk that you put back yourself")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		home, err := openHome()
 		if err != nil {
 			return err
 		}
-		opts := owner.Options{Enrol: *enrol}
+		opts := owner.Options{Enrol: *enrol, Older: *older}
 		if *recovery {
 			if opts.RecoveryKey, err = readRecoveryKey(); err != nil {
 				return err
@@ -58,7 +66,26 @@ func unlock(ctx context.Context, home *owner.Home, opts owner.Options) (owner.Re
 	if result.NewTPM {
 		fmt.Fprintf(os.Stderr, "Trusting this machine's TPM (%s) on first use. Any other will be refused.\n", result.TPM)
 	}
-	return result, nil
+	return result, checkHistory(ctx, home)
+}
+
+// checkHistory holds the audit log against the last checkpoint, and pauses the
+// agent if it is not the same log: revoked grants may be back.
+func checkHistory(ctx context.Context, home *owner.Home) error {
+	err := followAudit(ctx, home)
+	for start := time.Now(); ipc.Code(err) == ipc.Unavailable && time.Since(start) < sentinelStart; err = followAudit(ctx, home) {
+		time.Sleep(200 * time.Millisecond)
+	}
+	switch {
+	case err == nil:
+		return nil
+	case !errors.Is(err, audit.ErrRewritten):
+		return fmt.Errorf("unlocked, but the audit log could not be checked (%w): see `bailey logs`, then run `bailey unlock` again", err)
+	}
+	if _, pauseErr := api.Pause.Do(ctx, home.Client(), true); pauseErr != nil {
+		return fmt.Errorf("unlocked, but %w. The agent could not be paused: %w", err, pauseErr)
+	}
+	return fmt.Errorf("unlocked, but %w. The agent is paused until `bailey resume`", err)
 }
 
 // showRecoveryKey runs before the volume is made, so it cannot wait for the JSON result.

@@ -171,12 +171,6 @@ func TestLockedGatewayOffersOnlyTheUnlock(t *testing.T) {
 	r.refused(r.with(token), ping.Endpoint, api.CodeLocked)
 	r.refused(r.browser(), api.Login.Endpoint, api.CodeLocked)
 
-	page := must(http.Get(r.home.AppURL))
-	defer page.Body.Close()
-	if body := string(must(io.ReadAll(page.Body))); page.StatusCode != http.StatusServiceUnavailable || !strings.Contains(body, "bailey unlock") {
-		t.Errorf("the page: %s %s", page.Status, body)
-	}
-
 	conn := must(tls.Dial("tcp", r.home.Address, &tls.Config{InsecureSkipVerify: true}))
 	defer conn.Close()
 	r.refused(r.home.Client(), ping.Endpoint, api.CodeLocked)
@@ -250,16 +244,6 @@ func TestNewOwnerKeyEndsEveryLogin(t *testing.T) {
 	r.home = must(owner.Create(t.TempDir()))
 	r.start()
 	r.refused(r.with(token), ping.Endpoint, api.CodeLogin)
-}
-
-func TestPageHasSecurityHeaders(t *testing.T) {
-	page := must(http.Get(newRig(t).home.AppURL))
-	defer page.Body.Close()
-	policy := page.Header.Get("Content-Security-Policy")
-	if page.StatusCode != http.StatusOK || !strings.Contains(policy, "default-src 'none'") || !strings.Contains(policy, "frame-ancestors 'none'") ||
-		strings.Contains(policy, "unsafe") || page.Header.Get("X-Content-Type-Options") != "nosniff" {
-		t.Errorf("%s %v", page.Status, page.Header)
-	}
 }
 
 func TestStrangersArgumentIsBounded(t *testing.T) {

@@ -72,13 +72,11 @@ func openLogins(path string, owner []byte) (*logins, error) {
 		return nil, err
 	}
 	var file loginsFile
-	damaged := json.Unmarshal(data, &file) != nil
+	_ = json.Unmarshal(data, &file) // if it is damaged, browsers log in again
 	if file.Version > loginsVersion {
 		return nil, fmt.Errorf("%s was written by a newer Bailey: boot that release", path)
 	}
-	if !damaged { // else browsers log in again, which is better than shutting the CLI out too
-		maps.Copy(l.tokens, file.Tokens)
-	}
+	maps.Copy(l.tokens, file.Tokens)
 	return l, nil
 }
 

@@ -35,6 +35,7 @@ type State struct {
 
 	TPM         string `json:"tpm"`         // fingerprint of the pinned TPM
 	Wrapped     []byte `json:"wrapped"`     // the pinned wrapped key
+	Unlocks     int64  `json:"unlocks"`     // the disk's count at the last unlock
 	Certificate []byte `json:"certificate"` // the gateway's; none until the volume has been open
 	Checkpoint  []byte `json:"checkpoint"`  // the last one seen of the audit log
 }

@@ -19,6 +19,7 @@ type Options struct {
 	Wait        bool   // keep trying until the machine answers
 	RecoveryKey string // open with this, and seal the volume key again
 	Enrol       bool   // accept a TPM that is not pinned, or a blank disk in place of the pinned one
+	Older       bool   // accept an older copy of the disk
 
 	// Show puts a new volume's recovery key before the owner. The volume is made
 	// only after it has succeeded; without it, none is made.
@@ -81,6 +82,8 @@ func (h *Home) admit(s *session, opts Options) error {
 		return errors.New("a new TPM cannot open the volume by itself: run `bailey unlock --recovery --enrol`")
 	case !bytes.Equal(s.Wrapped, h.Wrapped):
 		return errors.New("the key on this disk is not the one that you enrolled, so no key was sent: the disk was changed, or is an older copy. Put your own disk back, or run `bailey unlock --recovery`")
+	case s.Unlocks < h.Unlocks && !opts.Older:
+		return errors.New("this is an older copy of your disk, so no key was sent: grants that you revoked and things that you had forgotten may be back on it. If you put it back yourself, run `bailey unlock --older`")
 	}
 	return nil
 }
@@ -98,7 +101,7 @@ func (h *Home) enrol(ctx context.Context, s *session, show func(string) error) (
 		return "", fmt.Errorf("no volume was made, because its recovery key could not be shown: %w", err)
 	}
 	return e.RecoveryKey, h.Update(func(st *State) {
-		st.TPM, st.Wrapped, st.Certificate, st.Checkpoint = s.tpm, e.Wrapped, nil, nil
+		st.TPM, st.Wrapped, st.Unlocks, st.Certificate, st.Checkpoint = s.tpm, e.Wrapped, 0, nil, nil
 	})
 }
 
@@ -115,7 +118,7 @@ func (h *Home) open(ctx context.Context, s *session, recoveryKey string) (err er
 		return err
 	}
 	return h.Update(func(st *State) {
-		st.TPM, st.Wrapped, st.Certificate = s.tpm, unlocked.Wrapped, unlocked.Certificate
+		st.TPM, st.Wrapped, st.Unlocks, st.Certificate = s.tpm, unlocked.Wrapped, unlocked.Unlocks, unlocked.Certificate
 	})
 }
 

@@ -28,6 +28,10 @@ type header struct {
 	Sealed   tpm.Sealed `json:"sealed"`   // an age identity
 	Wrapped  []byte     `json:"wrapped"`  // to that identity, and then to the owner
 	Recovery []byte     `json:"recovery"` // to the recovery key
+
+	// Unlocks lets the owner notice an older copy of the disk before they send a
+	// key. It can be forged; the audit log, checked after the unlock, cannot.
+	Unlocks int64 `json:"unlocks"`
 }
 
 // readHeader returns nil for a blank disk.
@@ -70,7 +74,7 @@ func (v *Vault) newHeader() (h *header, recoveryKey string, err error) {
 	}
 	r := root{make([]byte, volumeKeySize), ring.String()}
 	rand.Read(r.VolumeKey)
-	h = new(header)
+	h = &header{Unlocks: 1}
 	if h.Recovery, err = wrap.Seal(recovery, r); err != nil {
 		return nil, "", err
 	}

@@ -25,7 +25,7 @@ func (v *Vault) attest(_ context.Context, binding []byte) (a api.Attestation, er
 	if err != nil {
 		a.Damage = err.Error()
 	} else if h != nil {
-		a.Wrapped = h.Wrapped
+		a.Wrapped, a.Unlocks = h.Wrapped, h.Unlocks
 	}
 	return a, nil
 }
@@ -61,15 +61,12 @@ func (v *Vault) unlock(ctx context.Context, key api.UnlockKey) (api.Unlocked, er
 	case key.RecoveryKey != "":
 		err = v.openRecovered(ctx, h, key)
 	case v.unlocked.Load() == nil:
-		var r root
-		if r, err = v.unseal(h, key.Inner); err == nil {
-			err = v.open(ctx, opening{r, key.New})
-		}
+		err = v.openSealed(ctx, h, key)
 	}
 	if err != nil {
 		return api.Unlocked{}, err
 	}
-	return api.Unlocked{Wrapped: h.Wrapped}, nil
+	return api.Unlocked{Wrapped: h.Wrapped, Unlocks: h.Unlocks}, nil
 }
 
 func (v *Vault) openNew(ctx context.Context, h *header, key api.UnlockKey) error {
@@ -91,6 +88,18 @@ func (v *Vault) openNew(ctx context.Context, h *header, key api.UnlockKey) error
 	return v.open(ctx, opening{r, true})
 }
 
+func (v *Vault) openSealed(ctx context.Context, h *header, key api.UnlockKey) error {
+	r, err := v.unseal(h, key.Inner)
+	if err != nil {
+		return err
+	}
+	if err := v.open(ctx, opening{r, key.New}); err != nil {
+		return err
+	}
+	h.Unlocks++
+	return v.writeHeader(h)
+}
+
 // openRecovered seals the root again only once it has proved to open this volume.
 func (v *Vault) openRecovered(ctx context.Context, h *header, key api.UnlockKey) error {
 	r, err := h.recover(key.RecoveryKey)
@@ -103,5 +112,6 @@ func (v *Vault) openRecovered(ctx context.Context, h *header, key api.UnlockKey)
 	if err := v.seal(h, r); err != nil {
 		return err
 	}
+	h.Unlocks++
 	return v.writeHeader(h)
 }

@@ -133,6 +133,19 @@ func TestChangedFirmwareNeedsTheRecoveryKeyOnce(t *testing.T) {
 	}
 }
 
+func TestOlderDiskGetsNoKeyUnasked(t *testing.T) {
+	a, _ := enrolled(t)
+	older := a.disk.bytes()
+	a.boot()
+	a.mustUnlock(plain)
+	a.disk.put(older)
+	a.boot()
+	a.sendsNoKey(plain, "older copy of your disk")
+	a.mustUnlock(owner.Options{Older: true})
+	a.boot()
+	a.mustUnlock(plain)
+}
+
 func TestLostHomeIsRecovered(t *testing.T) {
 	a, recoveryKey := enrolled(t)
 	key := a.dataKey()
@@ -206,7 +219,7 @@ func TestPlantedKeysAreRefused(t *testing.T) {
 	a.sendsNoKey(plain, "not the one that you enrolled")
 	a.staysLocked(owner.Options{RecoveryKey: recoveryKey}, "does not open this disk")
 
-	check(v.writeHeader(&header{Sealed: planted.Sealed, Wrapped: genuine.Wrapped}))
+	check(v.writeHeader(&header{Sealed: planted.Sealed, Wrapped: genuine.Wrapped, Unlocks: genuine.Unlocks}))
 	a.staysLocked(plain, "sealed key on the disk is not the one")
 
 	forged := must(json.Marshal(map[string]any{"data": root{make([]byte, 64), must(age.GenerateX25519Identity()).String()}}))
