@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 	"sync"
 
@@ -91,67 +90,4 @@ func ownHost(r *http.Request) bool {
 		return strings.TrimSuffix(host, ".") != machine.HostName
 	}
 	return host == "localhost" || net.ParseIP(host).IsLoopback()
-}
-
-// callName leaves no character that a second parse of the URL would read differently.
-var callName = regexp.MustCompile(`^[a-z][a-zA-Z0-9._-]{0,63}$`)
-
-// relay passes on the body and nothing else. Each service's own table decides what the owner may call.
-func (g *Gateway) relay(w http.ResponseWriter, r *http.Request) {
-	e := ipc.Endpoint{Service: r.PathValue("service"), Name: r.PathValue("name")}
-	service := machine.Named(e.Service)
-	if service == nil || service == machine.Gateway || !callName.MatchString(e.Name) || strings.HasPrefix(e.Name, api.UnlockPrefix) {
-		refuse(w, ipc.Errorf(ipc.Forbidden, "%q is not a call that you may make", r.URL.Path))
-		return
-	}
-	if err := g.unlocked(r); err != nil {
-		refuse(w, err)
-		return
-	}
-	_ = http.NewResponseController(w).EnableFullDuplex() // HTTP/2 needs none
-	resp, err := g.Services.Post(r.Context(), e, r.Body) //nolint:bodyclose // Relay closes it
-	if err != nil {
-		refuse(w, err)
-		return
-	}
-	ipc.Relay(w, resp)
-}
-
-var errLocked = ipc.Errorf(api.CodeLocked, "the appliance is locked: run `bailey unlock`")
-
-func (g *Gateway) anyone(*http.Request) error { return nil }
-
-func (g *Gateway) unlocked(*http.Request) error {
-	if !g.Unlocked() {
-		return errLocked
-	}
-	return nil
-}
-
-// cli admits the holder of the key that is built into the image.
-func (g *Gateway) cli(r *http.Request) error {
-	switch {
-	case r.TLS == nil || len(r.TLS.PeerCertificates) == 0:
-		return ipc.Errorf(ipc.Forbidden, "only the `bailey` command may make this call")
-	case !g.Owner.ClientKey.Equal(r.TLS.PeerCertificates[0].PublicKey):
-		return ipc.Errorf(ipc.Forbidden, "this appliance's image was built for another owner's key: set BAILEY_HOME to the folder that built it. "+
-			"If that is lost, restart the appliance with `bailey run` and then run `bailey unlock --recovery --enrol`")
-	}
-	return nil
-}
-
-// owner admits the CLI, and a browser that is logged in.
-func (g *Gateway) owner(r *http.Request) error {
-	if r.TLS != nil && len(r.TLS.PeerCertificates) > 0 {
-		return g.cli(r)
-	}
-	s, err := g.state()
-	if err != nil {
-		return err
-	}
-	return s.logins.check(bearer(r))
-}
-
-func bearer(r *http.Request) string {
-	return strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
 }

@@ -217,6 +217,18 @@ func TestStreamsAreFullDuplex(t *testing.T) {
 	}
 }
 
+func TestCallAfterARefusedUploadWorks(t *testing.T) {
+	r := newRig(t)
+	browser := r.with(r.login())
+	unknown := ipc.NewCall[ipc.None, string]("store", "unknown")
+	for range 50 {
+		if _, err := unknown.Upload(t.Context(), browser, ipc.None{}, strings.NewReader("unread")); ipc.Code(err) != ipc.Forbidden {
+			t.Fatal(err)
+		}
+		must(ping.Do(t.Context(), browser, ipc.None{}))
+	}
+}
+
 func TestLoginWorksOnceAndSurvivesARestart(t *testing.T) {
 	r := newRig(t)
 	code := r.code()

@@ -1,0 +1,55 @@
+package gateway
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"regexp"
+	"strings"
+
+	"bailey/packages/api"
+	"bailey/packages/ipc"
+	"bailey/packages/machine"
+)
+
+// callName leaves no character that a second parse of the URL would read differently.
+var callName = regexp.MustCompile(`^[a-z][a-zA-Z0-9._-]{0,63}$`)
+
+// relay passes on the body and nothing else. Each service's own table decides what the owner may call.
+func (g *Gateway) relay(w http.ResponseWriter, r *http.Request) {
+	e := ipc.Endpoint{Service: r.PathValue("service"), Name: r.PathValue("name")}
+	service := machine.Named(e.Service)
+	if service == nil || service == machine.Gateway || !callName.MatchString(e.Name) || strings.HasPrefix(e.Name, api.UnlockPrefix) {
+		refuse(w, ipc.Errorf(ipc.Forbidden, "%q is not a call that you may make", r.URL.Path))
+		return
+	}
+	if err := g.unlocked(r); err != nil {
+		refuse(w, err)
+		return
+	}
+	body, err := relayedBody(w, r)
+	if err != nil {
+		ipc.WriteError(w, http.StatusBadRequest, fmt.Errorf("read the request: %w", err))
+		return
+	}
+	resp, err := g.Services.Post(r.Context(), e, body) //nolint:bodyclose // Relay closes it
+	if err != nil {
+		refuse(w, err)
+		return
+	}
+	ipc.Relay(w, resp)
+}
+
+// relayedBody reads a short body whole, and lets any other flow while the reply does.
+func relayedBody(w http.ResponseWriter, r *http.Request) (io.Reader, error) {
+	if r.ContentLength >= 0 && r.ContentLength <= maxArgument {
+		data, err := io.ReadAll(r.Body)
+		return bytes.NewReader(data), err
+	}
+	if r.ProtoMajor == 1 {
+		// The service may answer before the body ends, and net/http cannot use such a connection again.
+		w.Header().Set("Connection", "close")
+	}
+	return r.Body, http.NewResponseController(w).EnableFullDuplex()
+}
