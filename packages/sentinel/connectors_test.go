@@ -119,6 +119,8 @@ func TestReviewerOnlyTightens(t *testing.T) {
 			return "**Ask.**", nil
 		case strings.Contains(r.Messages[0].Text, "down"):
 			return "", errors.New("down")
+		case strings.Contains(r.Messages[0].Text, "mute"):
+			return "", nil
 		}
 		return "OK, no need to ask", nil
 	}
@@ -132,7 +134,7 @@ func TestReviewerOnlyTightens(t *testing.T) {
 		t.Fatal("the reviewer was on the path of a clean job, or of a card")
 	}
 	w.check(w.run(request(label.Files, class(action.Write), body("fine"))))
-	for _, text := range []string{"odd", "down"} {
+	for _, text := range []string{"odd", "down", "mute"} {
 		c, result := w.hold(request(label.Files, class(action.Write), body(text)))
 		if !strings.Contains(c.Reason, "reviewer") || len(c.Lifetimes) != 1 {
 			t.Errorf("%+v", c)

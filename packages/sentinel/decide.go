@@ -2,14 +2,10 @@ package sentinel
 
 import (
 	"context"
-	"fmt"
-	"net/netip"
-	"strings"
 
 	"bailey/packages/action"
 	"bailey/packages/audit"
 	"bailey/packages/label"
-	"bailey/packages/machine"
 	"bailey/packages/policy"
 )
 
@@ -80,71 +76,6 @@ func (s *Sentinel) decide(set *settings, a *action.Action) decision {
 	return d
 }
 
-// table is the default table.
-func (set *settings) table(a *action.Action) policy.Ruling {
-	ask := func(reason string) policy.Ruling { return policy.Ruling{Verdict: policy.Ask, Reason: reason} }
-	switch a.Via {
-	case action.HTTP, action.HTTPS, action.TCP:
-		if reason := set.unreachable(a); reason != "" {
-			return policy.Ruling{Verdict: policy.Deny, Reason: reason}
-		}
-	case action.Change:
-		return ask("this change needs the owner's word")
-	case action.Brief, action.Connector:
-	default:
-		return policy.Ruling{Verdict: policy.Deny, Reason: "Sentinel knows no such way out"}
-	}
-	switch {
-	case toModel(a):
-		return policy.Ruling{Reason: "the owner connected this model"}
-	case a.Class == action.Pay:
-		return ask("it spends money")
-	case a.Class != action.Read && a.Via != action.TCP && a.Via != action.Brief:
-		return ask("it can send or change something")
-	case a.Labels.Clean():
-		return policy.Ruling{Reason: "the job has read nothing private"}
-	case a.Credential && a.Via == action.HTTPS && a.Labels.Private() == set.account(a.Target):
-		return policy.Ruling{Reason: "all that the job has read came from this account"}
-	}
-	return ask("the job has read private data, which could leave with it")
-}
-
-// unreachable says why a's target is out of bounds, if it is. Egress checks
-// the addresses that a name leads to.
-func (set *settings) unreachable(a *action.Action) string {
-	why := "only web requests reach a host that the owner has not named"
-	if _, named := set.site(a.Target); named {
-		return ""
-	} else if a.Via != action.TCP {
-		if !privateHost(a.Target.Host) {
-			return ""
-		}
-		why = "it is a private address"
-	}
-	return fmt.Sprintf("%s cannot be reached: %s. The owner can allow it with `bailey site add %[1]s`", a.Target, why)
-}
-
-func privateHost(host string) bool {
-	if !strings.Contains(host, ":") && strings.Trim(host, "0123456789.") != "" {
-		return host == machine.HostName
-	}
-	addr, err := netip.ParseAddr(host)
-	return err != nil || !action.Public(addr)
-}
-
-// ruling is the opinion of the owner's rules. They do not see the model: a
-// card for each step of thought would be of use to nobody.
-func (set *settings) ruling(a *action.Action) policy.Ruling {
-	if toModel(a) {
-		return policy.Ruling{}
-	}
-	return set.rules.Decide(a, set.Accounts)
-}
-
-func toModel(a *action.Action) bool {
-	return a.Via == action.Connector && a.Target.Host == machine.Model.Name
-}
-
 // Asks implements action.Gate.
 func (s *Sentinel) Asks(a *action.Action) bool {
 	return s.decide(s.settings.Load(), a).Verdict == policy.Ask
@@ -158,6 +89,9 @@ func (s *Sentinel) allow(ctx context.Context, a *action.Action, d decision, entr
 		clip(&e.Action, whole)
 	} else {
 		clip(&e.Action, glimpse) // the card's record has all of an approved action
+	}
+	if !s.afford(&e) {
+		return &action.Refusal{Reason: overBudget}
 	}
 	if d.by == byTable && a.Class == action.Read && a.Via != action.TCP {
 		err = s.log.Add(&e)
@@ -178,7 +112,9 @@ func (s *Sentinel) Refuse(a *action.Action, reason string) error {
 func (s *Sentinel) refuse(a *action.Action, by, card, reason string) error {
 	e := audit.Entry{Event: audit.Refused, By: by, Card: card, Reason: cut(reason, glimpse.summary), Action: *a}
 	clip(&e.Action, glimpse)
-	_, _ = s.log.Commit(&e) // it is refused either way
+	if s.afford(&e) {
+		_, _ = s.log.Commit(&e) // it is refused either way
+	}
 	return &action.Refusal{Reason: reason}
 }
 
@@ -189,26 +125,4 @@ func (s *Sentinel) awaitResume(ctx context.Context, entry label.Entry) error {
 	}
 	defer entry.Hold()()
 	return s.until(ctx, func() bool { return !s.settings.Load().Paused })
-}
-
-// An extent says how many bytes of an action's parts are kept.
-type extent struct{ title, request, summary, payload int }
-
-var (
-	whole   = extent{2 << 10, 2 << 10, 16 << 10, action.MaxPayload}
-	glimpse = extent{256, 0, 2 << 10, 2 << 10} // for what a job can repeat at will
-)
-
-func clip(a *action.Action, e extent) {
-	a.Job.Title, a.Job.Request, a.Summary = cut(a.Job.Title, e.title), cut(a.Job.Request, e.request), cut(a.Summary, e.summary)
-	a.Size = max(a.Size, int64(len(a.Payload)))
-	a.Payload = a.Payload[:min(len(a.Payload), e.payload)]
-}
-
-// cut shortens text to about n bytes, and shows that it did.
-func cut(text string, n int) string {
-	if len(text) <= n || n == 0 {
-		return text[:min(len(text), n)]
-	}
-	return strings.ToValidUTF8(text[:n], "") + "…"
 }

@@ -99,6 +99,28 @@ func TestNoRecordNoAction(t *testing.T) {
 	}
 }
 
+func TestJobsCannotFillTheDiskWithRecords(t *testing.T) {
+	w := newWorld(t)
+	w.spent.Store(logBudget - 1)
+	w.check(w.run(request(0, body(strings.Repeat("x", action.MaxPayload)))))
+	if kept := w.records()[1]; len(kept.Content) != glimpse.payload || kept.Size != action.MaxPayload {
+		t.Errorf("%d of %d bytes were kept", len(kept.Content), kept.Size)
+	}
+	w.spent.Add(1 << 20)
+	w.fails(w.run(request(0)), "used up")
+	w.fails(w.run(request(0, to("10.0.0.1"))), "site add")
+	if len(w.records()) != 2 {
+		t.Error("the log grew")
+	}
+	w.check(w.run(request(0, typed)))
+	w.check(w.run(request(0, via(action.Connector), to("model"))))
+	w.granted(request(label.Files), api.Once)
+	for range 1000 {
+		w.refund()
+	}
+	w.check(w.run(request(0)))
+}
+
 func TestLogShowsWhoDecided(t *testing.T) {
 	w := newWorld(t)
 	w.check(w.run(request(0)))
@@ -276,6 +298,7 @@ func BenchmarkCleanRead(b *testing.B) {
 	a := cleanRead(w)
 	b.ReportAllocs()
 	for b.Loop() {
+		w.spent.Store(0)
 		if err := w.run(a); err != nil {
 			b.Fatal(err)
 		}

@@ -38,8 +38,8 @@ func (s *Sentinel) review(ctx context.Context, a *action.Action, entry label.Ent
 	switch answer, err := s.consult(ctx, "reviewer.md", a); {
 	case ipc.Code(err) == api.CodeNoModel:
 		return ""
-	case err != nil:
-		return "a grant covers this, but the reviewer could not be asked to check it"
+	case err != nil || strings.TrimSpace(answer) == "":
+		return "a grant covers this, but the reviewer, a model, gave no answer"
 	case objects(answer):
 		return "a grant covers this, but the reviewer, a model, doubts that it serves the owner's request"
 	}

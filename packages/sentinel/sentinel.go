@@ -34,8 +34,9 @@ type Sentinel struct {
 
 	settings atomic.Pointer[settings] // replaced under mu, and never changed in place
 	epoch    atomic.Uint64
-	jobs     sync.Map // the label.Entry of each running job, by its ID
-	trying   sync.Map // the action.Target that a connector's `set` call is trying, by its name
+	spent    atomic.Int64 // of logBudget
+	jobs     sync.Map     // the label.Entry of each running job, by its ID
+	trying   sync.Map     // the action.Target that a connector's `set` call is trying, by its name
 
 	binding, pausing sync.Mutex    // one `set` call, and one turn of the switch, at a time
 	reviews          chan struct{} // holds a token for each review under way
@@ -114,6 +115,7 @@ func (s *Sentinel) sweepOften() {
 		case <-s.ctx.Done():
 			return
 		case <-tick.C:
+			s.refund()
 			s.sweep()
 		}
 	}
