@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"sync/atomic"
 
 	"bailey/packages/action"
 	"bailey/packages/api"
@@ -43,6 +44,8 @@ type Proxy struct {
 	ca      *authority
 	secrets *secrets
 	conns   limit
+	batches limit
+	spooled atomic.Int64 // bytes
 }
 
 // New returns a proxy. It makes the CA on its first start.
@@ -61,7 +64,7 @@ func New(c Config) (*Proxy, error) {
 			return new(net.Dialer).DialContext(ctx, "tcp", addr.String())
 		}
 	}
-	return &Proxy{Config: c, ca: ca, secrets: &secrets{vault: c.Client, record: c.Record}, conns: make(limit, maxConns)}, nil
+	return &Proxy{Config: c, ca: ca, secrets: &secrets{vault: c.Client, record: c.Record}, conns: make(limit, maxConns), batches: make(limit, maxBatches)}, nil
 }
 
 // CA returns the certificate that jobs must trust, as PEM.

@@ -1,13 +1,19 @@
 package egress
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io"
+	"slices"
 	"sync"
 	"sync/atomic"
 
 	"bailey/packages/action"
 	"bailey/packages/api"
+	"bailey/packages/egress/scrub"
+	"bailey/packages/egress/swap"
 	"bailey/packages/ipc"
 )
 
@@ -24,17 +30,59 @@ type secrets struct {
 // A keyring is the credentials at one moment, indexed. It is never changed.
 type keyring struct {
 	all          []api.Credential
+	credentials  map[string]*api.Credential // by placeholder
+	bindings     map[action.Target]*swap.Binding
+	scrubs       map[string]*scrub.Set // by host, whatever the port
 	tokenTargets map[action.Target]bool
 }
 
 func newKeyring(all []api.Credential) *keyring {
-	k := &keyring{all: all, tokenTargets: map[action.Target]bool{}}
-	for _, c := range all {
+	k := &keyring{all, map[string]*api.Credential{}, map[action.Target]*swap.Binding{}, map[string]*scrub.Set{}, map[action.Target]bool{}}
+	bound, values := map[action.Target][]api.Secret{}, map[string][]scrub.Secret{}
+	for i, c := range all {
+		k.credentials[c.Placeholder] = &all[i]
+		bound[c.Target] = append(bound[c.Target], c.Secret)
+		for _, value := range append([]string{c.Value}, c.Former...) {
+			if value != "" {
+				values[c.Target.Host] = append(values[c.Target.Host], scrub.Secret{Value: value, Placeholder: c.Placeholder})
+			}
+		}
 		if t, err := action.OwnerTarget(c.TokenURL); err == nil {
 			k.tokenTargets[t] = true
 		}
 	}
+	for t, secrets := range bound {
+		k.bindings[t] = swap.Bind(secrets)
+	}
+	for host, secrets := range values {
+		k.scrubs[host] = scrub.New(secrets)
+	}
 	return k
+}
+
+// ready returns a keyring in which each of the placeholders has a value that is good now.
+func (s *secrets) ready(ctx context.Context, placeholders []string) (*keyring, error) {
+	k, err := s.current(ctx)
+	for _, placeholder := range placeholders {
+		if err == nil && k.credentials[placeholder] != nil && k.credentials[placeholder].Stale() {
+			k, err = s.refresh(ctx, k.credentials[placeholder].Name)
+		}
+	}
+	if err == nil && slices.ContainsFunc(placeholders, func(p string) bool { return k.credentials[p] == nil || k.credentials[p].Value == "" }) {
+		err = errors.New("the owner has just removed or changed the secret that this request uses")
+	}
+	return k, err
+}
+
+// refresh holds no lock during the call, since the vault comes back for its tunnel.
+func (s *secrets) refresh(ctx context.Context, name string) (*keyring, error) {
+	if _, err := api.CredentialRefresh.Do(ctx, s.vault, name); err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	s.cached.Store(nil)
+	s.mu.Unlock()
+	return s.current(ctx)
 }
 
 func (s *secrets) current(ctx context.Context) (*keyring, error) {
@@ -53,6 +101,27 @@ func (s *secrets) current(ctx context.Context) (*keyring, error) {
 	k := newKeyring(all)
 	s.cached.Store(k)
 	return k, nil
+}
+
+// cleaner returns a writer that removes the values of host, also those that it gets later.
+func (s *secrets) cleaner(ctx context.Context, host string, to io.Writer, keepLength bool) *cleaner {
+	return &cleaner{scrub.Writer{To: to, KeepLength: keepLength}, ctx, s, host}
+}
+
+type cleaner struct {
+	scrub.Writer
+	ctx     context.Context
+	secrets *secrets
+	host    string
+}
+
+func (c *cleaner) Write(p []byte) (int, error) {
+	k, err := c.secrets.current(c.ctx)
+	if err != nil {
+		return 0, err
+	}
+	c.Set = cmp.Or(k.scrubs[c.host], c.Set)
+	return c.Writer.Write(p)
 }
 
 // change makes a call that changes the vault. It is seen through even if the

@@ -1,0 +1,168 @@
+package egress
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"sync/atomic"
+
+	"bailey/packages/action"
+	"bailey/packages/egress/scrub"
+	"bailey/packages/egress/swap"
+)
+
+// A reply is the way back to the job, in its version of HTTP.
+type reply interface {
+	head(status int, h http.Header, length int64) // the length is -1 if unknown
+	io.Writer
+	flush() error
+	end(trailer http.Header) error
+}
+
+// An exchange is one request and its reply, in either version of HTTP.
+type exchange struct {
+	decision
+	client *client
+	req    *http.Request
+	body   body
+	reply  reply
+
+	websocket    bool
+	placeholders []string              // to be swapped
+	scrub        *scrub.Set            // nil if the host has no credential
+	drained      bool                  // the reply was read to its end
+	stopped      atomic.Pointer[error] // why the rest of a stream was not forwarded
+}
+
+func (s *session) newExchange(c *client, req *http.Request, w reply) *exchange {
+	return &exchange{decision: decision{session: s}, client: c, req: req, body: body{req: req}, reply: w}
+}
+
+// run answers the request. An error means that the reply was cut, which the job must be made to notice.
+func (x *exchange) run(ctx context.Context) error {
+	if !x.requests.take() {
+		return sendText(x.reply, http.StatusServiceUnavailable, fmt.Sprintf("Bailey carries %d requests of a job at a time. Wait for some to end.\n", maxRequests))
+	}
+	defer x.requests.give()
+	defer func() { x.body.spool.close() }()
+	if err := x.decide(ctx); err != nil {
+		return x.fail(err)
+	}
+	if err := x.swap(ctx); err != nil {
+		return x.fail(err)
+	}
+	if x.action.Stream { // a card for a later piece is withdrawn when the exchange ends
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithCancel(ctx)
+		defer cancel()
+	}
+	return x.forward(ctx)
+}
+
+// decide turns the request into an action, and returns nil if the gate allows it.
+func (x *exchange) decide(ctx context.Context) error {
+	target, wrongHost := x.client.destination(x.req)
+	via := action.HTTP
+	if x.client.secure {
+		via = action.HTTPS
+	}
+	x.decision = x.newDecision(via, target, x.client.secure)
+	x.route.h2 = x.req.ProtoMajor == 2
+	var malformed error
+	x.websocket, malformed = normalize(x.req, x.route)
+	x.action.Summary = x.req.Method + " " + x.req.RequestURI
+	if err := errors.Join(wrongHost, malformed); err != nil {
+		return x.refuse(err.Error())
+	}
+	k, err := x.secrets.current(ctx)
+	if err != nil {
+		return err
+	}
+	if err := x.receive(k); err != nil {
+		return err
+	}
+	if !x.websocket && x.body.received.Load() && onlyReads(x.req, x.body.start) {
+		x.action.Class = action.Read
+	}
+	if err := x.describe(); err != nil {
+		return err
+	}
+	return x.authorize(ctx)
+}
+
+// receive takes the start of the body, and finds the placeholders.
+func (x *exchange) receive(k *keyring) error {
+	binding, limit := k.bindings[x.route.Target], int64(action.MaxPayload)
+	if binding != nil && binding.HasFields() || isGitFetch(x.req) {
+		limit = maxParsed
+	}
+	if err := x.body.receiveStart(limit); err != nil {
+		return err
+	}
+	if k.scrubs[x.route.Target.Host] != nil || binding != nil {
+		askForCleanable(x.req.Header)
+	}
+	if binding == nil {
+		return nil
+	}
+	found, err := binding.Find(x.swappable())
+	if err != nil {
+		return x.refuse(err.Error())
+	}
+	if len(found) == 0 || !x.route.secure {
+		return nil
+	}
+	account, err := x.Gate.Account(x.route.Target)
+	x.placeholders, x.action.Credential, x.brings = found, true, x.brings|account
+	return err
+}
+
+func (x *exchange) swappable() swap.Request {
+	return swap.Request{URI: x.req.RequestURI, Header: x.req.Header, Body: x.body.whole()}
+}
+
+// swap puts in the real values as they are now: a card may have been open for hours.
+func (x *exchange) swap(ctx context.Context) error {
+	k, err := x.secrets.ready(ctx, x.placeholders)
+	if err != nil {
+		return err
+	}
+	if x.scrub = k.scrubs[x.route.Target.Host]; !x.action.Credential {
+		return nil
+	}
+	swapped, err := k.bindings[x.route.Target].Apply(x.swappable(), func(placeholder string) string { return k.credentials[placeholder].Value })
+	if x.req.RequestURI = swapped.URI; swapped.Body != nil {
+		x.body.start = swapped.Body
+	}
+	return err
+}
+
+// fail answers in the server's stead.
+func (x *exchange) fail(err error) error {
+	if stopped := x.stopped.Load(); stopped != nil {
+		err = *stopped
+	}
+	status, text := explain(err)
+	return sendText(x.reply, status, x.scrub.String(text))
+}
+
+func explain(err error) (status int, text string) {
+	if _, refused := errors.AsType[*action.Refusal](err); refused {
+		return http.StatusForbidden, fmt.Sprintf("Bailey refused this: %v\n", err)
+	}
+	status = http.StatusBadGateway
+	if errors.Is(err, errBadBody) {
+		status = http.StatusBadRequest
+	}
+	return status, fmt.Sprintf("Bailey could not complete this: %v\n", err)
+}
+
+func sendText(w reply, status int, text string) error {
+	w.head(status, http.Header{"Content-Type": {"text/plain; charset=utf-8"}, "Server": {"Bailey"}}, int64(len(text)))
+	if _, err := io.WriteString(w, text); err != nil {
+		return err
+	}
+	return w.end(nil)
+}

@@ -1,0 +1,55 @@
+package egress
+
+import (
+	"bufio"
+	"strings"
+	"time"
+)
+
+// A protocol is what a job speaks on a connection.
+type protocol int
+
+const (
+	speaksOther protocol = iota
+	speaksTLS
+	speaksHTTP1
+	speaksHTTP2
+)
+
+// sniff tells the protocol from the first bytes, and leaves them unread.
+func sniff(p *peer) protocol {
+	_ = p.SetReadDeadline(time.Now().Add(pauseTime)) // a closed connection fails the next read
+	defer func() { _ = p.SetReadDeadline(time.Time{}) }()
+	return recognize(p.in)
+}
+
+const longestMethod = 24
+
+func recognize(in *bufio.Reader) protocol {
+	// at reports whether text is at offset, and waits for no byte after one that differs.
+	at := func(offset int, text string) bool {
+		for n := 1; n <= len(text); n++ {
+			if seen, err := in.Peek(offset + n); err != nil || !strings.HasPrefix(text, string(seen[offset:])) {
+				return false
+			}
+		}
+		return true
+	}
+	switch {
+	case at(0, "\x16\x03"):
+		return speaksTLS
+	case at(0, "PRI * HTTP/2"):
+		return speaksHTTP2
+	case at(0, "CONNECT "), at(0, "OPTIONS *"):
+		return speaksHTTP1
+	}
+	for n := range longestMethod {
+		if n > 0 && (at(n, " /") || at(n, " http://") || at(n, " https://")) {
+			return speaksHTTP1
+		}
+		if seen, err := in.Peek(n + 1); err != nil || seen[n] != '-' && (seen[n]|0x20 < 'a' || seen[n]|0x20 > 'z') {
+			break
+		}
+	}
+	return speaksOther
+}
