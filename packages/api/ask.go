@@ -27,8 +27,9 @@ var TaskAnswers = ipc.NewCall[string, []Answered]("sentinel", "task.answers")
 // Answered is a card whose job is gone. If it was allowed, the same action
 // passes once without a new card.
 type Answered struct {
-	Summary string `json:"summary"`
-	Allowed bool   `json:"allowed"`
+	Summary string    `json:"summary"`
+	Allowed bool      `json:"allowed"`
+	Labels  label.Set `json:"labels"` // of the job that wrote Summary
 }
 
 // TaskEnd withdraws a finished task's cards and ends its grants.

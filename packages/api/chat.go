@@ -1,6 +1,12 @@
 package api
 
-import "bailey/packages/ipc"
+import (
+	"encoding/json"
+
+	"bailey/packages/clip"
+	"bailey/packages/ipc"
+	"bailey/packages/llm"
+)
 
 // The owner's calls on a chat. An empty chat name means MainChat.
 var (
@@ -72,4 +78,12 @@ type Step struct {
 	CallID string `json:"call_id"`
 	Tool   string `json:"tool"`
 	Detail string `json:"detail,omitempty"` // one short line of what the model wrote
+}
+
+// StepOf describes a call.
+func StepOf(call llm.ToolCall) Step {
+	var args struct{ Command, Path, URL, Query string }
+	_ = json.Unmarshal([]byte(call.Arguments), &args) // a step needs no detail
+	detail := clip.Line(args.Command+" "+args.Path+" "+args.URL+" "+args.Query, 200)
+	return Step{CallID: call.ID, Tool: clip.Line(call.Name, 64), Detail: detail}
 }

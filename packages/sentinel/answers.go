@@ -80,7 +80,7 @@ func (s *Sentinel) taskAnswers(ctx context.Context, task string) (answers []api.
 			case c.Status == open:
 				return false
 			case c.Unheard || c.Status == approved && c.view.Waiting == 0:
-				answers = append(answers, api.Answered{Summary: c.view.Destination + ": " + cut(c.view.Summary, glimpse.summary), Allowed: c.Status != denied})
+				answers = append(answers, api.Answered{Summary: c.view.Destination + ": " + cut(c.view.Summary, glimpse.summary), Allowed: c.Status != denied, Labels: c.action.Labels})
 			}
 		}
 		return true

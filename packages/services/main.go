@@ -10,6 +10,7 @@ import (
 	"bailey/packages/gateway"
 	"bailey/packages/ipc"
 	"bailey/packages/sentinel"
+	"bailey/packages/store"
 	"bailey/packages/vault"
 )
 
@@ -17,6 +18,7 @@ import (
 var mains = map[string]func(net.Listener) error{
 	"gateway":  gateway.Main,
 	"sentinel": sentinel.Main,
+	"store":    store.Main,
 	"vault":    vault.Main,
 }
 

@@ -1,0 +1,43 @@
+// Command agent is the loop of model and tools. It runs in the cell and holds
+// nothing. As "agent turn" it takes one turn of a chat, and calls the store on
+// descriptor 3. As "agent errand" it reads a prompt and prints its findings.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"strings"
+
+	"bailey/packages/agent/loop"
+	"bailey/packages/agent/tools"
+	"bailey/packages/ipc"
+	"bailey/packages/job"
+	"bailey/packages/tool"
+)
+
+func main() {
+	if err := run(context.Background(), strings.Join(os.Args[1:], " ")); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, mode string) error {
+	connectors := &ipc.Client{Base: job.Connectors, Transport: &http.Transport{DisableCompression: true}}
+	webPage := tools.WebPage(http.DefaultClient)
+	switch mode {
+	case "turn":
+		store, err := net.FileConn(os.NewFile(3, "store"))
+		if err != nil {
+			return err
+		}
+		return loop.Turn(ctx, store, connectors, append(tools.Files("/"), webPage))
+	case "errand":
+		return loop.Errand(ctx, os.Stdin, os.Stdout, connectors, []tool.Tool{tools.Search(connectors), webPage})
+	}
+	return errors.New("usage: agent turn|errand")
+}

@@ -1,0 +1,116 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"bailey/packages/api"
+	"bailey/packages/job"
+)
+
+func init() {
+	var request api.ExecRequest
+	var limit time.Duration
+	cmd := &cobra.Command{
+		Use:     "exec [flags] -- COMMAND [ARGUMENT...]",
+		Short:   "Run a command in a clean job",
+		Example: "  bailey exec -- fetch https://example.com\n  bailey exec -- sh -c 'wc -l /files/*.csv'",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return errors.New("give a command, like `bailey exec -- ls /files`")
+			}
+			request.Args, request.Seconds = args, int(math.Ceil(limit.Seconds()))
+			return runExec(cmd.Context(), request)
+		},
+	}
+	flags := cmd.Flags()
+	flags.SetInterspersed(false) // what follows the command is its own
+	flags.StringVar(&request.Pack, "pack", "", "run it with the programs of this `PACK`")
+	flags.StringVar(&request.Home, "home", "", "keep /home between runs, under this `NAME`")
+	flags.StringArrayVar(&request.Env, "env", nil, "set `NAME=VALUE` in its environment")
+	flags.DurationVar(&limit, "limit", job.DefaultLimit, "end it after this long; waiting at a card does not count")
+	root.AddCommand(cmd)
+}
+
+func runExec(ctx context.Context, request api.ExecRequest) error {
+	client, err := connect()
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if term.IsTerminal(int(os.Stderr.Fd())) { // a script gets only the job's own output
+		go announceCards(ctx, client, func(c api.Card) bool { return c.Kind == job.Exec })
+	}
+	var result struct {
+		job.Exit
+		Stdout string `json:"stdout"`
+		Stderr string `json:"stderr"`
+	}
+	var kept [2]strings.Builder
+	stdout, stderr := jobOutput(os.Stdout), jobOutput(os.Stderr)
+	if *asJSON {
+		stdout, stderr = &kept[0], &kept[1]
+	}
+	err = api.Exec.Upload(ctx, client, request, input(ctx), func(e api.ExecEvent) (err error) {
+		switch {
+		case e.Stdout != nil:
+			_, err = stdout.Write(e.Stdout)
+		case e.Stderr != nil:
+			_, err = stderr.Write(e.Stderr)
+		case e.Exit != nil:
+			result.Exit = *e.Exit
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	result.Stdout, result.Stderr = kept[0].String(), kept[1].String()
+	err = show(result, func() {
+		if result.Reason != "" {
+			fmt.Fprintln(os.Stderr, "bailey:", visible(result.Reason))
+		}
+	})
+	if err == nil && result.Code != 0 {
+		err = exitCode(result.Code)
+	}
+	return err
+}
+
+// input is standard input, with reads that end when ctx does.
+func input(ctx context.Context) io.Reader {
+	r, w := io.Pipe()
+	context.AfterFunc(ctx, func() { r.Close() })
+	go func() {
+		_, _ = io.Copy(w, os.Stdin) // an input that cannot be read is empty
+		w.Close()
+	}()
+	return r
+}
+
+// jobOutput returns a writer that passes bytes on as they are, unless f is a
+// terminal: what a job wrote must not steer that.
+func jobOutput(f *os.File) io.Writer {
+	if term.IsTerminal(int(f.Fd())) {
+		return withoutEscapes{f}
+	}
+	return f
+}
+
+type withoutEscapes struct{ io.Writer }
+
+func (w withoutEscapes) Write(p []byte) (int, error) {
+	_, err := w.Writer.Write(bytes.ReplaceAll(p, []byte("\x1b"), []byte("^[")))
+	return len(p), err
+}

@@ -1,0 +1,103 @@
+// Package store is the system of record. It keeps chats and files, starts the
+// agent's turns and the owner's commands, and stamps each write with the
+// labels of its writer.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"net"
+	"net/http"
+
+	"bailey/packages/api"
+	"bailey/packages/ipc"
+	"bailey/packages/machine"
+	"bailey/packages/store/chats"
+	"bailey/packages/store/db"
+	"bailey/packages/store/errands"
+	"bailey/packages/store/files"
+	"bailey/packages/store/jobs"
+	"bailey/packages/store/turns"
+	"bailey/packages/tool"
+)
+
+// Main runs the service.
+func Main(l net.Listener) error {
+	ctx, services := context.Background(), ipc.Local()
+	d, err := ipc.Retry(ctx, func() (*db.DB, error) { return db.Open(ctx, machine.Store.StateDir(), services) })
+	if err != nil {
+		return err
+	}
+	s, err := New(ctx, Config{
+		DB: d, Cell: jobs.Local(), Services: services,
+		Areas: files.Areas{Files: machine.FilesDir, Workspace: machine.WorkspaceDir},
+	})
+	if err != nil {
+		return err
+	}
+	return ipc.Serve(l, s.Routes())
+}
+
+// Config is what a store stands on.
+type Config struct {
+	DB       *db.DB
+	Cell     jobs.Cell
+	Services *ipc.Client
+	Areas    files.Areas
+}
+
+// A Store answers the owner.
+type Store struct {
+	Config
+	turns   *turns.Runner
+	errands *errands.Desk
+}
+
+// New returns a store that works until life ends.
+func New(life context.Context, c Config) (s *Store, err error) {
+	s = &Store{Config: c}
+	if err := c.Areas.Sweep(); err != nil {
+		return nil, err
+	}
+	if err := chats.Migrate(life, c.DB); err != nil {
+		return nil, err
+	}
+	if s.errands, err = errands.New(life, errands.Config{DB: c.DB, Cell: c.Cell, Services: c.Services, Contacts: s.contacts}); err != nil {
+		return nil, err
+	}
+	s.turns, err = turns.New(life, turns.Config{
+		DB: c.DB, Cell: c.Cell, Services: c.Services,
+		Tools: append([]tool.Tool{jobs.Shell(c.Cell)}, s.errands.Tools()...),
+		Past:  s.past, Ended: func(string) {},
+	})
+	return s, err
+}
+
+// Routes is the table of who may call what.
+func (s *Store) Routes() http.Handler {
+	mux, owner := ipc.NewMux(), machine.Gateway
+	api.ChatSend.Handle(mux, s.turns.Send, owner)
+	api.ChatHistory.Handle(mux, s.turns.History, owner)
+	api.ChatWatch.Handle(mux, s.turns.Watch, owner)
+	api.ChatStop.Handle(mux, s.turns.Stop, owner)
+	api.Exec.Handle(mux, jobs.Exec(s.Cell, s.Services), owner)
+	api.FilesPut.Handle(mux, s.Areas.Put, owner)
+	api.FilesGet.Handle(mux, s.Areas.Get, owner)
+	api.FilesList.Handle(mux, s.Areas.List, owner)
+	api.FilesRemove.Handle(mux, s.Areas.Remove, owner)
+	api.ProfileGet.Handle(mux, s.errands.Profile, owner)
+	api.ProfileSet.Handle(mux, s.errands.SetProfile, owner)
+	return mux
+}
+
+func (s *Store) contacts(context.Context) ([]string, error) { return nil, nil }
+
+func (s *Store) past(ctx context.Context, chat string, _ int) (past turns.Past, err error) {
+	profile, err := s.errands.Profile(ctx, ipc.None{})
+	if err != nil {
+		return past, err
+	}
+	past.Zone = errands.Zone(profile)
+	past.Messages, err = db.Get(ctx, s.DB, func(tx *sql.Tx) ([]api.Message, error) { return chats.Before(tx, chat, 0, 1000) })
+	return past, err
+}
