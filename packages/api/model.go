@@ -21,16 +21,20 @@ const (
 	CodeQuota  = "quota"  // the owner's account at the provider is out of credit
 )
 
+// ModelProbe is the one message with which ModelSet tries a model.
+const ModelProbe = "Bailey is testing the connection. Reply with OK."
+
 // Model is the owner's choice, without its key.
 type Model struct {
 	API       string `json:"api"` // "openai" or "anthropic"
 	URL       string `json:"url"`
 	Name      string `json:"name"`
 	Embedding string `json:"embedding,omitempty"`
-	Context   int    `json:"context"` // tokens that a prompt may have
+	Context   int    `json:"context"` // tokens that a prompt and its answer may have
 }
 
 // A ModelSetting is a model and its key. With no Context, the server is asked.
+// With no Key, the old one is kept if the URL is on the same server.
 type ModelSetting struct {
 	Model
 	Key string `json:"key,omitempty"`
