@@ -7,6 +7,8 @@ import (
 	"net"
 	"os"
 
+	"bailey/packages/connectors/model"
+	"bailey/packages/connectors/search"
 	"bailey/packages/gateway"
 	"bailey/packages/ipc"
 	"bailey/packages/sentinel"
@@ -20,6 +22,8 @@ var mains = map[string]func(net.Listener) error{
 	"sentinel": sentinel.Main,
 	"store":    store.Main,
 	"vault":    vault.Main,
+	"model":    model.Main,
+	"search":   search.Main,
 }
 
 func main() {

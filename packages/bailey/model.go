@@ -1,0 +1,119 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"bailey/packages/api"
+	"bailey/packages/ipc"
+)
+
+const noModel = `no model is set. To keep your data on this computer, use a local one:
+
+  Ollama      bailey model set --api openai --url localhost:11434 --name qwen3
+  llama.cpp   bailey model set --api openai --url localhost:8080 --name local
+
+Or use a provider, which then sees all that Bailey reads and writes:
+
+  Anthropic   bailey model set --api anthropic --name MODEL --key-stdin
+  OpenAI      bailey model set --api openai --name MODEL --key-stdin`
+
+var modelURLs = map[string]string{"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com/v1"}
+
+func init() {
+	model := &cobra.Command{Use: "model", Short: "Show the model and today's tokens", Args: cobra.NoArgs, RunE: showModel}
+	model.AddCommand(modelSetCommand(), &cobra.Command{
+		Use: "cap TOKENS", Short: "Set how many tokens the model may use in a day", Args: cobra.ExactArgs(1), RunE: capModel,
+	})
+	root.AddCommand(model)
+}
+
+func modelSetCommand() *cobra.Command {
+	var in api.ModelSetting
+	cmd := &cobra.Command{Use: "set --api openai|anthropic --name NAME", Short: "Try a model, and use it if it answers", Args: cobra.NoArgs}
+	flags := cmd.Flags()
+	flags.StringVar(&in.API, "api", "", "openai (also for Ollama, llama.cpp and most others) or anthropic")
+	flags.StringVar(&in.URL, "url", "", "the server's address (default: OpenAI's or Anthropic's own)")
+	flags.StringVar(&in.Name, "name", "", "the model, as its provider spells it")
+	flags.StringVar(&in.Embedding, "embedding", "", "an embedding model on the same server, for searching memory")
+	flags.IntVar(&in.Context, "context", 0, "the model's context, in tokens (default: ask the server)")
+	keyStdin := flags.Bool("key-stdin", false, "read the key from standard input")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if modelURLs[in.API] == "" || in.Name == "" {
+			return errors.New("give --api openai or --api anthropic, and the model's --name; `bailey model set --help` has the rest")
+		}
+		in.URL = withScheme(cmp.Or(in.URL, modelURLs[in.API]))
+		if *keyStdin {
+			if in.Key, err = readSecretValue(); err != nil {
+				return err
+			}
+		}
+		if !*asJSON {
+			fmt.Fprintln(os.Stderr, "Trying the model...")
+		}
+		m, err := call(cmd, api.ModelSet, in)
+		if err != nil {
+			return err
+		}
+		return done(m, "Bailey now uses %s at %s, with a context of %d tokens. That server sees all that Bailey reads and writes.", m.Name, m.URL, m.Context)
+	}
+	return cmd
+}
+
+// withScheme completes an address: http for one that can only be nearby, else https.
+func withScheme(address string) string {
+	address = strings.TrimSpace(address)
+	u, err := url.Parse("//" + address)
+	if strings.Contains(address, "://") || err != nil {
+		return address
+	}
+	host := strings.ToLower(u.Hostname())
+	nearby := !strings.Contains(host, ".") || strings.HasSuffix(host, ".internal") || strings.HasSuffix(host, ".local")
+	if ip, err := netip.ParseAddr(host); err == nil {
+		nearby = ip.IsLoopback() || ip.IsPrivate()
+	}
+	if nearby && u.Port() != "443" {
+		return "http://" + address
+	}
+	return "https://" + address
+}
+
+func showModel(cmd *cobra.Command, _ []string) error {
+	m, err := call(cmd, api.ModelGet, ipc.None{})
+	if ipc.Code(err) == api.CodeNoModel {
+		return errors.New(noModel)
+	} else if err != nil {
+		return err
+	}
+	tokens, err := call(cmd, api.ModelUsage, ipc.None{})
+	if err != nil {
+		return err
+	}
+	both := struct {
+		api.Model
+		api.Tokens
+	}{m, tokens}
+	today := tokens.Today
+	return done(both, "Model      %s\nServer     %s (%s API)\nContext    %d tokens\nEmbedding  %s\nToday      %d of %d tokens (%d in, %d of them cached; %d out)",
+		m.Name, m.URL, m.API, m.Context, cmp.Or(m.Embedding, "none"), today.Counted, tokens.Cap, today.Input, today.Cached, today.Output)
+}
+
+func capModel(cmd *cobra.Command, args []string) error {
+	n, err := strconv.Atoi(strings.NewReplacer(",", "", "_", "").Replace(args[0]))
+	if err != nil {
+		return errors.New("give the cap as a whole number of tokens, such as 2000000")
+	}
+	tokens, err := call(cmd, api.ModelCap, n)
+	if err != nil {
+		return err
+	}
+	return done(tokens, "The model may use %d tokens a day. Today it has used %d.", tokens.Cap, tokens.Today.Counted)
+}

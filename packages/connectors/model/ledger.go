@@ -1,0 +1,55 @@
+package model
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/google/renameio/v2"
+
+	"bailey/packages/api"
+)
+
+const ledgerVersion = 1
+
+// A ledger is the meter's file.
+type ledger struct {
+	Version int             `json:"version"`
+	Cap     int             `json:"cap"`
+	Days    []*api.TokenDay `json:"days"` // newest first
+}
+
+// readLedger refuses a file that it cannot read: starting afresh would lift the cap.
+func readLedger(path string) (ledger, error) {
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return ledger{Version: ledgerVersion, Cap: defaultCap}, nil
+	} else if err != nil {
+		return ledger{}, err
+	}
+	var l ledger
+	if json.Unmarshal(data, &l) != nil || l.Version != ledgerVersion || slices.Contains(l.Days, nil) {
+		return ledger{}, fmt.Errorf("%s is damaged, or from a newer Bailey", path)
+	}
+	return l, nil
+}
+
+func (l ledger) write(path string) error {
+	data, err := json.Marshal(l)
+	if err != nil {
+		return err
+	}
+	dir, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	if err := renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(dir.Name())); err != nil {
+		return fmt.Errorf("record the model's tokens: %w", err)
+	}
+	return dir.Sync()
+}
