@@ -26,6 +26,10 @@ type Model struct {
 	// API the parts of the system prompt arrive joined, as System[0].
 	Answer func(llm.Request) llm.Message
 
+	// Review takes the requests of Sentinel's reviewer, which come at any
+	// moment, in Answer's place. If it is nil they are answered with "OK".
+	Review func(llm.Request) llm.Message
+
 	Key     string // if set, every request must carry it
 	Context int    // if set, it is announced, and longer prompts are refused
 
@@ -61,7 +65,7 @@ func (m *Model) Records() []Record {
 func (m *Model) Requests() []llm.Request {
 	var requests []llm.Request
 	for _, r := range m.Records() {
-		if len(r.Request.Messages) > 0 && !isProbe(r.Request) {
+		if len(r.Request.Messages) > 0 && !isProbe(r.Request) && !isReview(r.Request) {
 			requests = append(requests, r.Request)
 		}
 	}
@@ -159,7 +163,10 @@ func (m *Model) chat(record *Record, read func([]byte) (*exchange, error), write
 }
 
 func (m *Model) answer(req llm.Request) llm.Message {
-	if isProbe(req) {
+	switch {
+	case isReview(req) && m.Review != nil:
+		return m.Review(req)
+	case isReview(req) || isProbe(req):
 		return Say("OK")
 	}
 	answer := m.Answer(req)
@@ -174,6 +181,10 @@ func (m *Model) answer(req llm.Request) llm.Message {
 
 func isProbe(req llm.Request) bool {
 	return len(req.Messages) == 1 && req.Messages[0].Text == api.ModelProbe
+}
+
+func isReview(req llm.Request) bool {
+	return len(req.System) > 0 && strings.HasPrefix(req.System[0], "You are Bailey's reviewer.")
 }
 
 // tokens counts one for four bytes, and at least one a word.
