@@ -30,3 +30,9 @@ var Freeze = ipc.NewCall[bool, ipc.None]("supervisor", "freeze")
 // AreasScrub makes what was deleted from the areas, and every kept home,
 // unrecoverable. It kills all jobs first.
 var AreasScrub = ipc.NewCall[ipc.None, ipc.None]("supervisor", "areas.scrub")
+
+// The kept homes of `bailey exec --home`.
+var (
+	Homes      = ipc.NewCall[ipc.None, []string]("supervisor", "homes")
+	HomeRemove = ipc.NewCall[string, ipc.None]("supervisor", "homes.remove")
+)

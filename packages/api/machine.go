@@ -22,7 +22,8 @@ var (
 type Machine struct {
 	Version  string          `json:"version"` // a digest of the image, less the owner's keys
 	Locked   bool            `json:"locked"`
-	Uptime   float64         `json:"uptime"` // seconds
+	Labeller string          `json:"labeller,omitempty"` // why it does not work; then every job counts as fully labelled
+	Uptime   float64         `json:"uptime"`             // seconds
 	Memory   Space           `json:"memory"`
 	Disk     []Space         `json:"disk"` // the volume, then its areas
 	Services []ServiceStatus `json:"services"`

@@ -90,7 +90,7 @@ func (c *Cell) build(sh shape) (*shell, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.env = environment(sh, mounts[0].from)
+	s.env = environment(sh)
 	if err := c.assemble(s, mounts); err != nil {
 		c.discard(s)
 		return nil, fmt.Errorf("build a job: %w", err)

@@ -155,7 +155,18 @@ func (c *Cell) Empty(work func() error) error {
 	return c.pool.without(work)
 }
 
-// Rebuild runs work, which changes a pack, while no job is built ahead.
-func (c *Cell) Rebuild(work func() error) error { return c.pool.without(work) }
+// RemoveHome runs remove, which destroys a home, while no job holds it. A new
+// home of that name starts clean.
+func (c *Cell) RemoveHome(name string, remove func() error) error {
+	labels, done, err := c.homes.open(name)
+	if err != nil {
+		return err
+	}
+	if err = remove(); err == nil {
+		labels = 0
+	}
+	done(labels)
+	return err
+}
 
 var errClosed = errors.New("the cell is being cleaned: try again in a moment")

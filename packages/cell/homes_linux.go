@@ -62,6 +62,9 @@ func (h *homes) read(name string) (labels label.Set) {
 }
 
 func (h *homes) write(name string, labels label.Set) error {
+	if labels == 0 { // a clean home, or none, needs no file
+		return os.Remove(filepath.Join(h.dir, name))
+	}
 	if err := renameio.WriteFile(filepath.Join(h.dir, name), fmt.Appendf(nil, homeFormat, uint64(labels)), 0o600, renameio.WithTempDir(h.dir)); err != nil {
 		return err
 	}

@@ -21,8 +21,24 @@ const skeleton = machine.Run + "/skeleton"
 
 // A shape is all that must be known of a job before it can be built.
 type shape struct {
-	areas      bool
-	pack, home string
+	areas  bool
+	home   string
+	pack   string // where it is mounted
+	device uint64 // the pack's, which changes when the pack is replaced
+}
+
+func (c *Cell) shapeOf(spec *job.Spec) (s shape, err error) {
+	s = shape{areas: spec.Areas, home: spec.Home}
+	if spec.Pack == "" {
+		return s, nil
+	}
+	if s.pack, err = c.Pack(spec.Pack); err != nil {
+		return s, err
+	}
+	var st unix.Stat_t
+	err = unix.Stat(s.pack, &st)
+	s.device = st.Dev
+	return s, err
 }
 
 // A mount is a part of the machine that a job gets.
@@ -43,11 +59,7 @@ func (c *Cell) mounts(s shape) ([]mount, error) {
 	shared := bpf.Area{Shared: true}
 	all := []mount{{skeleton, "/", readOnly, shared}, {machine.CellRoot + "/bin", "/bin", readOnly, shared}}
 	if s.pack != "" {
-		dir, err := c.Pack(s.pack)
-		if err != nil {
-			return nil, err
-		}
-		all = []mount{{dir, "/", readOnly, shared}, {machine.CellRoot, "/bailey", readOnly, shared}}
+		all = []mount{{s.pack, "/", readOnly, shared}, {machine.CellRoot, "/bailey", readOnly, shared}}
 		for _, file := range []string{"/etc/resolv.conf", "/etc/hosts", job.CAFile} {
 			all = append(all, mount{skeleton + file, file, readOnly, shared})
 		}
@@ -87,11 +99,11 @@ func (m mount) detach(userns *os.File) (*os.File, error) {
 	return tree, nil
 }
 
-// environment is what a job starts with; root is the folder that is its root.
-func environment(s shape, root string) []string {
+// environment is what a job starts with.
+func environment(s shape) []string {
 	env := []string{"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=/tmp", "USER=job", "LANG=C.UTF-8"}
 	if s.pack != "" {
-		env = append(env, packEnvironment(root)...)
+		env = append(env, packEnvironment(s.pack)...)
 		for i, entry := range env {
 			if strings.HasPrefix(entry, "PATH=") {
 				env[i] += ":/bailey/bin"

@@ -28,7 +28,10 @@ func (c *Cell) run(caller *packet.Conn, spec *job.Spec, files []*os.File) error 
 	leave := sync.OnceFunc(c.gate.RUnlock)
 	defer leave()
 
-	sh := shape{spec.Areas, spec.Pack, spec.Home}
+	sh, err := c.shapeOf(spec)
+	if err != nil {
+		return err
+	}
 	homeLabels, closeHome, err := c.homes.open(spec.Home)
 	if err != nil {
 		return err

@@ -15,7 +15,9 @@ import (
 )
 
 // A Mux is a service's table of who may call what. The rest is refused.
+// Routes may be added while it serves.
 type Mux struct {
+	mu     sync.RWMutex
 	routes map[string]route
 }
 
@@ -53,6 +55,8 @@ func Body(ctx context.Context) io.Reader {
 
 // Raw lets callers reach h at e.
 func (m *Mux) Raw(e Endpoint, h http.HandlerFunc, callers ...*machine.Service) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	if _, dup := m.routes[e.Path()]; dup || len(callers) == 0 {
 		panic("ipc: " + e.Path() + " is routed twice, or for nobody")
 	}
@@ -60,7 +64,9 @@ func (m *Mux) Raw(e Endpoint, h http.HandlerFunc, callers ...*machine.Service) {
 }
 
 func (m *Mux) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	m.mu.RLock()
 	route := m.routes[r.URL.Path]
+	m.mu.RUnlock()
 	if r.Method != http.MethodPost || !slices.Contains(route.callers, Caller(r.Context())) {
 		WriteError(w, http.StatusForbidden, Errorf(Forbidden, "%s is not a call that you may make", r.URL.Path))
 		return

@@ -57,9 +57,11 @@ func run() error {
 	if err := supervise(s.logs); err != nil {
 		return fmt.Errorf("start the services: %w", err)
 	}
+	go loadLabeller() //nolint:errcheck // startCell gets the same result
 	go announceNetwork()
 	s.watchPower()
-	return ipc.Serve(l, s.routes())
+	s.mux = s.routes()
+	return ipc.Serve(l, s.mux)
 }
 
 // listen opens the supervisor's socket to all; the table of routes decides who is answered.

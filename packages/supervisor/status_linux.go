@@ -26,6 +26,9 @@ func (s *supervisor) status(context.Context, ipc.None) (api.Machine, error) {
 		Uptime:  uptime().Seconds(),
 		Memory:  api.Space{Name: "memory", Used: total - available, Total: total},
 	}
+	if why := s.unlabelled.Load(); why != nil {
+		m.Labeller = *why
+	}
 	if !m.Locked {
 		m.Disk = []api.Space{space("volume", machine.Perm), space("files", machine.FilesDir), space("workspace", machine.WorkspaceDir)}
 	}

@@ -18,8 +18,11 @@ import (
 
 type supervisor struct {
 	logs *logs
+	mux  *ipc.Mux
 	lock *os.File    // machine.LockedFile
 	open atomic.Bool // the volume is mounted and the services may start
+
+	unlabelled atomic.Pointer[string] // why the labeller does not work
 
 	mu        sync.Mutex // held while the volume is opened, and from the start of a shutdown
 	volume    *volume.Volume
@@ -59,6 +62,9 @@ func (s *supervisor) unlock(in api.VolumeKey) (err error) {
 	s.keyDigest = sha256.Sum256(in.Key)
 	s.logs.keepPrivate()
 	if err := folders.BindState(machine.Perm); err != nil {
+		return err
+	}
+	if err := s.startCell(); err != nil {
 		return err
 	}
 	s.open.Store(true)

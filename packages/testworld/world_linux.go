@@ -92,6 +92,8 @@ func create() error {
 		os.Chmod(world.dir, 0o755),
 		unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""),
 		unix.Mount("proc", "/proc", "proc", 0, ""),
+		os.Mkdir(world.dir+"/cgroup", 0o755),
+		unix.Mount("cgroup", world.dir+"/cgroup", "cgroup2", 0, ""),
 		os.WriteFile(resolvConf, fmt.Appendf(nil, "nameserver %s\n", nameAddr), 0o644),
 		unix.Mount(resolvConf, "/etc/resolv.conf", "", unix.MS_BIND, ""),
 		netlink.LinkSetUp(lo),

@@ -103,7 +103,7 @@ func mountImage(image, dir string) error {
 	if err := mountPoint(dir); err != nil {
 		return err
 	}
-	loop, err := attachLoop(image)
+	loop, err := AttachLoop(image)
 	if err != nil {
 		return err
 	}

@@ -10,9 +10,9 @@ import (
 	"bailey/packages/volume/ext4"
 )
 
-// attachLoop returns a loop device for an image. The device is freed once it is
+// AttachLoop returns a loop device for an image. The device is freed once it is
 // closed and unmounted. Direct I/O keeps the data from being cached twice.
-func attachLoop(image string) (*os.File, error) {
+func AttachLoop(image string) (*os.File, error) {
 	backing, err := os.OpenFile(image, os.O_RDWR, 0)
 	if err != nil {
 		return nil, err

@@ -42,12 +42,15 @@ func Open(partition string, key []byte, format bool) (*Volume, error) {
 	if err != nil {
 		return nil, err
 	}
-	v, err := mount(device, "", format)
+	v, err := Mount(device, format)
 	if err != nil {
 		return nil, errors.Join(err, unmapCrypt())
 	}
 	return v, nil
 }
+
+// Mount is Open for a device that needs no decrypting.
+func Mount(device string, format bool) (*Volume, error) { return mount(device, "", format) }
 
 func mount(device, root string, format bool) (*Volume, error) {
 	size, err := sizeOf(device)

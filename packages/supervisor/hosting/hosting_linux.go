@@ -1,0 +1,66 @@
+// Package hosting starts the cell on an open volume, and answers the
+// supervisor's calls about it.
+package hosting
+
+import (
+	"context"
+	"errors"
+	"log"
+
+	"bailey/packages/api"
+	"bailey/packages/cell"
+	"bailey/packages/ipc"
+	"bailey/packages/machine"
+	"bailey/packages/volume"
+)
+
+type host struct {
+	cell   *cell.Cell
+	volume *volume.Volume
+}
+
+// Start completes config with what is on the volume, starts the cell, and adds its calls to m.
+func Start(m *ipc.Mux, v *volume.Volume, config cell.Config) error {
+	config.HomeLabels, config.Home = machine.Perm+"/home-labels", v.Home
+	config.Pack = func(string) (string, error) { return "", errors.New("no such pack") }
+	c, err := cell.New(config)
+	if err != nil {
+		return err
+	}
+	l, err := cell.Listen()
+	if err != nil {
+		return err
+	}
+	go func() { log.Fatal("the cell stopped: ", c.Serve(l)) }()
+
+	h := &host{c, v}
+	api.Freeze.Handle(m, h.freeze, machine.Sentinel)
+	api.AreasScrub.Handle(m, h.scrub, machine.Store)
+	api.Homes.Handle(m, h.homes, machine.Gateway)
+	api.HomeRemove.Handle(m, h.removeHome, machine.Gateway)
+	return nil
+}
+
+func (h *host) freeze(_ context.Context, frozen bool) (ipc.None, error) {
+	return ipc.None{}, h.cell.Freeze(frozen)
+}
+
+func (h *host) scrub(context.Context, ipc.None) (ipc.None, error) {
+	return ipc.None{}, h.cell.Empty(func() error {
+		names, err := h.volume.Homes()
+		for _, name := range names {
+			err = errors.Join(err, h.destroy(name))
+		}
+		return errors.Join(err, h.volume.Scrub())
+	})
+}
+
+func (h *host) homes(context.Context, ipc.None) ([]string, error) { return h.volume.Homes() }
+
+func (h *host) removeHome(_ context.Context, name string) (ipc.None, error) {
+	return ipc.None{}, h.destroy(name)
+}
+
+func (h *host) destroy(home string) error {
+	return h.cell.RemoveHome(home, func() error { return h.volume.RemoveHome(home) })
+}
