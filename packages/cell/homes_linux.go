@@ -9,8 +9,7 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/google/renameio/v2"
-
+	"bailey/packages/durable"
 	"bailey/packages/label"
 )
 
@@ -65,13 +64,5 @@ func (h *homes) write(name string, labels label.Set) error {
 	if labels == 0 { // a clean home, or none, needs no file
 		return os.Remove(filepath.Join(h.dir, name))
 	}
-	if err := renameio.WriteFile(filepath.Join(h.dir, name), fmt.Appendf(nil, homeFormat, uint64(labels)), 0o600, renameio.WithTempDir(h.dir)); err != nil {
-		return err
-	}
-	dir, err := os.Open(h.dir)
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	return dir.Sync()
+	return durable.WriteFile(filepath.Join(h.dir, name), fmt.Appendf(nil, homeFormat, uint64(labels)))
 }

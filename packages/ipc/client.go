@@ -93,9 +93,9 @@ func (c *Client) open(ctx context.Context, e Endpoint, in any, upload io.Reader)
 	if err != nil {
 		return nil, err
 	}
-	var body io.Reader = bytes.NewReader(append(line, '\n'))
+	var body io.Reader = bytes.NewReader(line)
 	if upload != nil {
-		body = io.MultiReader(body, upload)
+		body = io.MultiReader(body, strings.NewReader("\n"), upload)
 	}
 	resp, err := c.Post(ctx, e, body)
 	if err != nil {

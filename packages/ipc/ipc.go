@@ -2,7 +2,7 @@
 // services, and from the owner to the gateway.
 //
 // A call is POST /api/SERVICE/NAME. Its body is one line of JSON, and for an
-// upload the raw bytes after it. A refusal has a status of 400 or more and the
+// upload a newline and the raw bytes. A refusal has a status of 400 or more and the
 // body {"error": "..."}.
 package ipc
 

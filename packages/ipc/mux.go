@@ -77,10 +77,12 @@ func (m *Mux) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // handle decodes the argument for h, and refuses the call if h fails.
 func handle[In any](h func(context.Context, In, http.ResponseWriter) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		_ = http.NewResponseController(w).EnableFullDuplex() // HTTP/2 and test recorders need none
 		limited := &io.LimitedReader{R: r.Body, N: MaxRequest}
 		head := bufio.NewReader(limited)
 		line, err := head.ReadBytes('\n')
+		if err == nil { // an upload follows
+			Duplex(w, r)
+		}
 		var in In
 		switch {
 		case err != nil && limited.N == 0:
@@ -96,6 +98,14 @@ func handle[In any](h func(context.Context, In, http.ResponseWriter) error) http
 		if err := h(context.WithValue(r.Context(), bodyKey, io.Reader(head)), in, w); err != nil {
 			WriteError(w, http.StatusUnprocessableEntity, err)
 		}
+	}
+}
+
+// Duplex lets a handler answer while the request's body still arrives. Under
+// HTTP/1 the connection then ends with the call, as the body may stay unread.
+func Duplex(w http.ResponseWriter, r *http.Request) {
+	if r.ProtoMajor == 1 && http.NewResponseController(w).EnableFullDuplex() == nil {
+		w.Header().Set("Connection", "close")
 	}
 }
 
