@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -17,9 +16,6 @@ import (
 	"bailey/packages/ipc"
 	"bailey/packages/owner"
 )
-
-// sentinelStart is how long Sentinel may take to answer after an unlock, also under emulation.
-const sentinelStart = time.Minute
 
 func init() {
 	cmd := &cobra.Command{
@@ -72,10 +68,7 @@ func unlock(ctx context.Context, home *owner.Home, opts owner.Options) (owner.Re
 // checkHistory holds the audit log against the last checkpoint, and pauses the
 // agent if it is not the same log: revoked grants may be back.
 func checkHistory(ctx context.Context, home *owner.Home) error {
-	err := followAudit(ctx, home)
-	for start := time.Now(); ipc.Code(err) == ipc.Unavailable && time.Since(start) < sentinelStart; err = followAudit(ctx, home) {
-		time.Sleep(200 * time.Millisecond)
-	}
+	_, err := ipc.Retry(ctx, func() (ipc.None, error) { return ipc.None{}, followAudit(ctx, home) })
 	switch {
 	case err == nil:
 		return nil

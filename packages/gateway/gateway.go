@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"bailey/packages/api"
+	"bailey/packages/gateway/web"
 	"bailey/packages/ipc"
 	"bailey/packages/machine"
 )
@@ -46,6 +47,7 @@ func New(c Config) (*Gateway, error) {
 	route(m, api.Login, g.anyone, g.login)
 	route(m, api.Logout, g.owner, g.logout)
 	m.HandleFunc("POST /api/{service}/{name}", guard(g.owner, g.relay))
+	m.HandleFunc("GET /", guard(g.unlocked, web.Handler().ServeHTTP))
 
 	sameOrigin := http.NewCrossOriginProtection()
 	sameOrigin.SetDenyHandler(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {

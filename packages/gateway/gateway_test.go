@@ -258,6 +258,21 @@ func TestNewOwnerKeyEndsEveryLogin(t *testing.T) {
 	r.refused(r.with(token), ping.Endpoint, api.CodeLogin)
 }
 
+func TestPageIsServedOnlyUnlockedAndUnderAStrictPolicy(t *testing.T) {
+	r := newRig(t)
+	for locked, status := range map[bool]int{false: http.StatusOK, true: http.StatusServiceUnavailable} {
+		r.locked.Store(locked)
+		page, err := http.Get(r.home.AppURL)
+		check(err)
+		page.Body.Close()
+		policy := page.Header.Get("Content-Security-Policy")
+		strict := strings.Contains(policy, "default-src 'none'") && strings.Contains(policy, "frame-ancestors 'none'") && !strings.Contains(policy, "unsafe")
+		if page.StatusCode != status || !strict || page.Header.Get("X-Content-Type-Options") != "nosniff" {
+			t.Errorf("locked %v: %s %v", locked, page.Status, page.Header)
+		}
+	}
+}
+
 func TestStrangersArgumentIsBounded(t *testing.T) {
 	_, err := api.Login.Do(t.Context(), newRig(t).browser(), api.OneTimeCode{Code: strings.Repeat("A", maxArgument)})
 	if err == nil || !strings.Contains(err.Error(), "too large") {
