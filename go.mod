@@ -14,6 +14,7 @@ require (
 	github.com/beevik/ntp v1.5.0 // indirect
 	github.com/cedar-policy/cedar-go v1.9.5 // indirect
 	github.com/cilium/ebpf v0.22.0 // indirect
+	github.com/coder/websocket v1.8.17 // indirect
 	github.com/diskfs/go-diskfs v1.9.6 // indirect
 	github.com/djherbis/times v1.6.0 // indirect
 	github.com/elastic/go-seccomp-bpf v1.6.0 // indirect
@@ -35,6 +36,7 @@ require (
 	github.com/kenshaw/evdev v0.1.0 // indirect
 	github.com/klauspost/compress v1.21.0 // indirect
 	github.com/landlock-lsm/go-landlock v0.11.2 // indirect
+	github.com/mccutchen/go-httpbin/v2 v2.26.0 // indirect
 	github.com/mdlayher/packet v1.1.2 // indirect
 	github.com/mdlayher/socket v0.5.1 // indirect
 	github.com/mdlayher/watchdog v0.0.0-20221003142519-49be0df7b3b5 // indirect

@@ -139,21 +139,27 @@ func (d *decision) splice(ctx context.Context, c *client, server *link, err erro
 	sent := make(chan struct{})
 	go func() {
 		defer close(sent)
-		half(server.peer, readerFunc(func(p []byte) (int, error) { return d.readDecided(ctx, c, p) }))
+		half(server.peer, d.decided(ctx, c))
 	}()
 	half(c.peer, server)
 	<-sent
 }
 
-// readDecided reads from a job, and returns only what may be forwarded.
-func (d *decision) readDecided(ctx context.Context, from io.Reader, p []byte) (int, error) {
-	n, err := from.Read(p)
-	if n > 0 {
-		if err := d.pass(ctx, p[:n]); err != nil {
-			return 0, err
+// decided reads from a job, and returns only what may be forwarded.
+func (d *decision) decided(ctx context.Context, from io.Reader) readerFunc {
+	var line firstLine
+	return func(p []byte) (int, error) {
+		n, err := from.Read(p)
+		if line.isHTTP(p[:n]) {
+			return 0, d.refuse("HTTP may not be sent as raw TCP.")
 		}
+		if n > 0 {
+			if err := d.pass(ctx, p[:n]); err != nil {
+				return 0, err
+			}
+		}
+		return n, err
 	}
-	return n, err
 }
 
 type readerFunc func([]byte) (int, error)

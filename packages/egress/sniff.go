@@ -23,6 +23,36 @@ func sniff(p *peer) protocol {
 	return recognize(p.in)
 }
 
+// A firstLine watches the start of a raw connection for HTTP that sniff did
+// not recognise. Servers forgive blank lines and delays that sniff does not,
+// and such a request would be decided as no request at all.
+type firstLine struct {
+	started, over bool
+	matched       int
+}
+
+// isHTTP reports whether the first line, continued by p, names a version of HTTP.
+func (l *firstLine) isHTTP(p []byte) bool {
+	const marker = "http/"
+	for i := 0; i < len(p) && !l.over; i++ {
+		switch c := p[i] | 0x20; {
+		case c == marker[l.matched]:
+			l.matched++
+		case c == marker[0]:
+			l.matched = 1
+		default:
+			l.matched = 0
+		}
+		if l.matched == len(marker) {
+			l.over = true
+			return true
+		}
+		l.over = l.started && p[i] == '\n'
+		l.started = l.started || p[i] > ' '
+	}
+	return false
+}
+
 const longestMethod = 24
 
 func recognize(in *bufio.Reader) protocol {
@@ -36,7 +66,7 @@ func recognize(in *bufio.Reader) protocol {
 		return true
 	}
 	switch {
-	case at(0, "\x16\x03"):
+	case at(0, "\x16"):
 		return speaksTLS
 	case at(0, "PRI * HTTP/2"):
 		return speaksHTTP2
