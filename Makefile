@@ -1,0 +1,53 @@
+# Each target installs what it lacks; see .ci/need.
+
+export PATH := $(CURDIR)/.tools/go/bin:$(CURDIR)/.tools/bin:$(CURDIR)/.tools/node_modules/.bin:$(PATH)
+export CGO_ENABLED := 0
+export GOFLAGS := -trimpath -buildvcs=false
+
+PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
+TESTS ?= ./...
+RELEASE = bailey-$(shell go env GOOS)-$(shell go env GOARCH)
+
+# Without a shell, make would look commands up in the PATH that it started with.
+SHELL := /bin/sh
+.SHELLFLAGS := -ec
+
+.PHONY: run build test lint bench install dist fixtures
+
+run: need-run build
+	@bin/bailey run
+
+build: need-build
+	go build -ldflags '-s -w -X "main.checkout=$(CURDIR)"' -o bin/bailey ./packages/bailey
+
+# Tests have no network, so all that they download is fetched first.
+fixtures: build
+	go mod download
+	bin/bailey image fetch
+
+test: need-test fixtures
+	.ci/offline go test -p 1 -timeout 60m $(TESTS)
+
+lint: need-lint
+	golangci-lint run
+	tsc -p packages/gateway/web
+	go mod tidy -diff
+	GOOS=darwin GOARCH=arm64 go build -o /dev/null ./packages/bailey
+	go generate ./bpf
+	git diff --exit-code bpf/labeller.o
+
+bench: need-bench fixtures
+	.ci/offline go test -v -timeout 60m -run '^$$' -bench . -benchtime 1x ./packages/bench/...
+
+install: build
+	install -D bin/bailey $(DESTDIR)$(PREFIX)/bin/bailey
+
+dist: need-run build
+	rm -rf dist/$(RELEASE)
+	bin/bailey image dist dist/$(RELEASE)
+	go build -ldflags '-s -w' -o dist/$(RELEASE)/bailey ./packages/bailey
+	cp -R README.md LICENSE docs dist/$(RELEASE)
+	tar -C dist -czf dist/$(RELEASE).tar.gz $(RELEASE)
+
+need-%:
+	@.ci/need $*
