@@ -1,0 +1,144 @@
+package volume
+
+import (
+	"errors"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"bailey/packages/machine"
+)
+
+func TestScrubLeavesNoTraceOfWhatWasDeleted(t *testing.T) {
+	d := newDisk(t, 2<<30)
+	v := d.mount(true)
+	home, err := v.Home("errand")
+	must(t, err)
+	write(t, home+"/note", "secret-in-home")
+	write(t, v.path(machine.FilesDir+"/live"), "still here")
+	for _, path := range []string{v.path(machine.FilesDir + "/secret-name"), v.path(machine.WorkspaceDir + "/x")} {
+		write(t, path, strings.Repeat("secret-contents ", 1000))
+		must(t, os.Remove(path))
+	}
+	secrets := []string{"secret-in-home", "secret-name", "secret-contents"}
+	for _, secret := range secrets {
+		if !d.holds(secret) {
+			t.Fatalf("%s never reached the disk", secret)
+		}
+	}
+	must(t, v.Scrub())
+	for _, secret := range secrets {
+		if d.holds(secret) {
+			t.Errorf("%s is still on the disk", secret)
+		}
+	}
+	write(t, v.path(machine.FilesDir+"/new"), "writable")
+	after := d.cut().mount(false)
+	expect(t, after.path(machine.FilesDir+"/live"), "still here")
+	if names, _ := after.Homes(); names != nil {
+		t.Errorf("the homes %v are left", names)
+	}
+}
+
+// ext4 fills small gaps in preallocated files by having the device zero them.
+func TestScrubReachesBlocksThatAnAreaHasReused(t *testing.T) {
+	d := newDisk(t, 2<<30)
+	v := d.mount(true)
+	path := v.path(machine.WorkspaceDir + "/x")
+	write(t, path, strings.Repeat("secret-contents ", 2048))
+	must(t, os.Truncate(path, 0))
+	f, err := os.OpenFile(path, os.O_WRONLY, 0)
+	must(t, err)
+	must(t, errors.Join(f.Sync(), unix.Fallocate(int(f.Fd()), 0, 0, 32<<10)))
+	_, err = f.WriteAt([]byte("x"), 12<<10)
+	must(t, errors.Join(err, f.Sync(), f.Close(), v.Scrub()))
+	if d.holds("secret-contents") {
+		t.Error("the deleted text is still on the disk")
+	}
+}
+
+func TestScrubKeepsAnyTreeThatAJobCanMake(t *testing.T) {
+	v := newDisk(t, 2<<30).mount(true)
+	dir, outside := v.path(machine.WorkspaceDir), t.TempDir()+"/outside"
+	write(t, outside, "not the job's")
+	write(t, dir+"/script", "text")
+	write(t, dir+"/sparse", "start")
+	deep := strings.Repeat(strings.Repeat("d", 200)+"/", 30) // longer than a path can be
+	root, err := os.OpenRoot(dir)
+	must(t, err)
+	when := time.Date(2020, 1, 2, 3, 4, 5, 0, time.UTC)
+	must(t, errors.Join(
+		root.MkdirAll(deep, 0o700), root.WriteFile(deep+"leaf", []byte("deep"), 0o600), root.Close(),
+		os.Chmod(dir+"/script", 0o751), os.Chown(dir+"/script", machine.AreaUID, machine.AreaUID), os.Chtimes(dir+"/script", when, when),
+		os.Link(dir+"/script", dir+"/twin"), os.Symlink(outside, dir+"/link"), unix.Mkfifo(dir+"/pipe", 0o600),
+		os.Truncate(dir+"/sparse", 1<<40), os.Mkdir(dir+"/lost+found", 0o700)))
+
+	must(t, v.Scrub())
+
+	expect(t, dir+"/twin", "text")
+	if st := stat(t, dir+"/script"); st.Mode&0o7777 != 0o751 || st.Uid != machine.AreaUID || st.Mtim.Sec != when.Unix() || st.Nlink != 2 {
+		t.Errorf("script: %+v", st)
+	}
+	if st := stat(t, dir+"/sparse"); st.Size != 1<<40 || st.Blocks != 8 {
+		t.Errorf("sparse: %+v", st)
+	}
+	if target, _ := os.Readlink(dir + "/link"); target != outside {
+		t.Errorf("the link leads to %q", target)
+	}
+	root, err = os.OpenRoot(dir)
+	must(t, err)
+	defer root.Close()
+	if leaf, err := root.ReadFile(deep + "leaf"); string(leaf) != "deep" {
+		t.Errorf("leaf: %v", err)
+	}
+	if entries, _ := os.ReadDir(dir); len(entries) != 6 {
+		t.Errorf("the area holds %v", entries)
+	}
+}
+
+func TestACutScrubLosesNothingAndIsFinished(t *testing.T) {
+	for name, c := range map[string]struct {
+		step func(area, string) error
+		gone bool
+	}{
+		"before the switch": {area.fillSpare, false},
+		"after the switch":  {area.replace, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			d := newDisk(t, 2<<30)
+			v := d.mount(true)
+			write(t, v.path(machine.FilesDir+"/live"), "still here")
+			write(t, v.path(machine.FilesDir+"/x"), "secret-contents")
+			must(t, os.Remove(v.path(machine.FilesDir+"/x")))
+			must(t, c.step(v.areas()[0], v.path(scrubMount)))
+			d = d.cut()
+			v = d.mount(false)
+			expect(t, v.path(machine.FilesDir+"/live"), "still here")
+			if _, err := os.Stat(v.areas()[0].spare()); err == nil || c.gone && d.holds("secret-contents") {
+				t.Error("the spare image was not shredded")
+			}
+		})
+	}
+}
+
+func TestScrubWaitsForWritersAndNotForReaders(t *testing.T) {
+	defer func(grace time.Duration) { writerGrace = grace }(writerGrace)
+	writerGrace = 0
+	v := newDisk(t, 2<<30).mount(true)
+	path := v.path(machine.FilesDir + "/upload")
+	upload, err := os.Create(path)
+	must(t, err)
+	if err := v.Scrub(); err == nil || !strings.Contains(err.Error(), "try again") {
+		t.Errorf("a scrub under a writer: %v", err)
+	}
+	_, err = upload.WriteString("whole")
+	must(t, errors.Join(err, upload.Close()))
+	download, err := os.Open(path)
+	must(t, err)
+	defer download.Close()
+	must(t, v.Scrub())
+	expect(t, path, "whole")
+}
