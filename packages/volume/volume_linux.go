@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"os"
 	"path/filepath"
 	"strings"
@@ -94,7 +95,7 @@ func mountExt4(device, dir string, flags uintptr) error {
 		return fmt.Errorf("mount %s: %w", dir, err)
 	}
 	if err := grow(device, dir); err != nil {
-		return errors.Join(fmt.Errorf("grow %s: %w", dir, err), unix.Unmount(dir, 0))
+		log.Printf("%s keeps its size: %v", dir, err) // no reason to keep the owner from their data
 	}
 	return nil
 }

@@ -18,7 +18,7 @@ import (
 )
 
 // The tests mount real file systems, as root, in a mount namespace of their
-// own. dm-crypt is tested on the booted machine, in package image/qemu.
+// own. dm-crypt and growing are tested on the booted machine, in package bailey.
 func TestMain(m *testing.M) {
 	const inside = "VOLUME_TEST_INSIDE"
 	if os.Getenv(inside) != "" {
@@ -28,7 +28,7 @@ func TestMain(m *testing.M) {
 	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), inside+"=1"), os.Stdout, os.Stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Unshareflags: unix.CLONE_NEWNS}
 	if err := cmd.Run(); err != nil {
-		fmt.Println("these tests need root:", err)
+		fmt.Println("run as root:", err)
 		os.Exit(1)
 	}
 }
@@ -196,18 +196,6 @@ func TestWhatDoesNotOpenIsNeverFormatted(t *testing.T) {
 				t.Error("the disk was written to")
 			}
 		})
-	}
-}
-
-func TestTheVolumeAndTheAreasGrowWithTheDisk(t *testing.T) {
-	d := newDisk(t, 2<<30)
-	write(t, d.mount(true).path(machine.FilesDir+"/a"), "kept")
-	d = d.cut()
-	must(t, os.Truncate(d.file, 20<<30)) // past what one block of descriptors covers
-	v := d.mount(false)
-	expect(t, v.path(machine.FilesDir+"/a"), "kept")
-	if volume, files := capacity(t, v.path(machine.Perm)), capacity(t, v.path(machine.FilesDir)); volume < 19<<30 || files < 9<<29 {
-		t.Errorf("the volume has %d MiB, and files %d", volume>>20, files>>20)
 	}
 }
 
