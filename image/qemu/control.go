@@ -93,7 +93,7 @@ func (vm VM) monitor(command string) error {
 // Kill cuts the power. What the guest had flushed is on the host's disk.
 func (vm VM) Kill(ctx context.Context) error {
 	return poll(ctx, func() (bool, error) {
-		for _, lock := range []string{pidFile, tpmDir + "/.lock"} {
+		for _, lock := range []string{pidFile, tpmLock} {
 			pid, held := lockHolder(vm.path(lock))
 			if !held {
 				continue

@@ -54,7 +54,7 @@ func baseArguments(firmware Firmware, accelerator string) []string {
 // Emulated. The answer is remembered until QEMU or the host's kernel changes.
 func Accelerator(ctx context.Context, firmware Firmware) string {
 	candidate := candidateAccelerator()
-	if candidate == Emulated {
+	if _, err := exec.LookPath(Program); err != nil || firmware.Code == "" || candidate == Emulated {
 		return Emulated
 	}
 	file, key := probeCache()
@@ -62,7 +62,9 @@ func Accelerator(ctx context.Context, firmware Firmware) string {
 	if answer, ok := strings.CutPrefix(string(known), key); ok {
 		return answer
 	}
-	if !probe(ctx, firmware, candidate) {
+	brief, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	if !probe(brief, firmware, candidate) {
 		candidate = Emulated
 	}
 	if ctx.Err() == nil && os.MkdirAll(filepath.Dir(file), 0o755) == nil {
@@ -97,11 +99,9 @@ func probeCache() (file, key string) {
 	return filepath.Join(dir, "bailey", "accelerator"), key + " "
 }
 
-// probe reports whether the firmware gets as far as printing. On some nested
+// probe reports whether the firmware prints before ctx ends. On some nested
 // hosts /dev/kvm opens, and then the guest dies and QEMU hangs.
 func probe(ctx context.Context, firmware Firmware, accelerator string) bool {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
-	defer cancel()
 	cmd := exec.CommandContext(ctx, Program, append(baseArguments(firmware, accelerator), "-m", "256",
 		"-drive", "if=pflash,format=raw,readonly=on,file="+firmware.Vars, "-serial", "stdio")...)
 	serial, err := cmd.StdoutPipe()
@@ -109,7 +109,6 @@ func probe(ctx context.Context, firmware Firmware, accelerator string) bool {
 		return false
 	}
 	n, _ := serial.Read(make([]byte, 1))
-	cancel()
-	_ = cmd.Wait() // it was killed
+	_, _ = cmd.Process.Kill(), cmd.Wait() // however it ends
 	return n > 0
 }

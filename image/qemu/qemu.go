@@ -32,6 +32,7 @@ const (
 	stateFile   = "vm.json"
 	monitorPipe = "monitor"
 	tpmDir      = "tpm"
+	tpmLock     = tpmDir + "/.lock"
 )
 
 // A VM is the folder that holds one virtual machine.
@@ -52,6 +53,9 @@ func (vm VM) TPMDir() string { return vm.path(tpmDir) }
 func (vm VM) Start(ctx context.Context) (State, error) {
 	if vm.Running() {
 		return State{}, errors.New("the machine is already running")
+	}
+	if err := vm.Kill(ctx); err != nil { // a TPM that outlived its machine
+		return State{}, err
 	}
 	firmware, err := FindFirmware()
 	if err != nil {

@@ -62,7 +62,7 @@ func unlock(ctx context.Context, home *owner.Home, opts owner.Options) (owner.Re
 	if result.NewTPM {
 		fmt.Fprintf(os.Stderr, "Trusting this machine's TPM (%s) on first use. Any other will be refused.\n", result.TPM)
 	}
-	return result, checkHistory(ctx, home)
+	return result, errors.Join(keepUnlockedImage(home), checkHistory(ctx, home))
 }
 
 // checkHistory holds the audit log against the last checkpoint, and pauses the

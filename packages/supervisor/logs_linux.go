@@ -39,7 +39,10 @@ func (l *logs) keepPrivate() {
 }
 
 // gokrazyNoise is what gokrazy says at each boot about parts of it that are not used here.
-var gokrazyNoise = []string{"EEPROM", "getting SBOM", "getting mount targets", "update handler", "gokrazy-http.sock", "read(stdin)", "$HOME", "SIGHUP to init"}
+var gokrazyNoise = []string{
+	"running EEPROM firmware", "getting EEPROM version", "getting SBOM", "getting mount targets", "update handler will",
+	"gokrazy-http.sock", "read(stdin): EOF", "gokrazy: cannot create $HOME", "send SIGHUP to init",
+}
 
 func (l *logs) add(service, text string) {
 	if slices.ContainsFunc(gokrazyNoise, func(noise string) bool { return strings.Contains(text, noise) }) {

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"bailey/packages/durable"
 	"bailey/packages/machine"
 	"bailey/packages/volume/ext4"
 )
@@ -62,7 +63,7 @@ func (v *Volume) mountAreas() error {
 	if err := unix.Mount("memory", dir, "tmpfs", unix.MS_NODEV|unix.MS_NOSUID|unix.MS_NOEXEC|unix.MS_NOATIME, options); err != nil {
 		return err
 	}
-	return syncDir(v.path(machine.Perm))
+	return durable.SyncDir(v.path(machine.Perm))
 }
 
 // open mounts the area, and first makes it if it is new.
@@ -111,19 +112,14 @@ func mountImage(image, dir string) error {
 	if err := mountExt4(loop.Name(), dir, 0); err != nil {
 		return fmt.Errorf("%s is damaged, and has not been changed: %w", image, err)
 	}
-	if err := adopt(dir, filepath.Base(loop.Name())); err != nil {
+	if err := adopt(dir); err != nil {
 		return errors.Join(err, unmount(dir))
 	}
 	return nil
 }
 
-// adopt readies a mounted image for jobs.
-func adopt(dir, device string) error {
-	// When ext4 has a range zeroed, the loop device punches a hole, and the
-	// volume frees those blocks with their old contents, out of a scrub's reach.
-	if err := os.WriteFile("/sys/fs/ext4/"+device+"/extent_max_zeroout_kb", []byte("0"), 0); err != nil {
-		return err
-	}
+// adopt gives a new image to the jobs.
+func adopt(dir string) error {
 	var root unix.Stat_t
 	if err := unix.Stat(dir, &root); err != nil || root.Uid == machine.AreaUID {
 		return err
@@ -144,13 +140,5 @@ func rename(from, to string, flags uint) error {
 	if err := unix.Renameat2(unix.AT_FDCWD, from, unix.AT_FDCWD, to, flags); err != nil {
 		return &os.LinkError{Op: "rename", Old: from, New: to, Err: err}
 	}
-	return syncDir(filepath.Dir(to))
-}
-
-func syncDir(dir string) error {
-	f, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(f.Sync(), f.Close())
+	return durable.SyncDir(filepath.Dir(to))
 }

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"bailey/packages/durable"
 	"bailey/packages/machine"
 )
 
@@ -116,7 +117,7 @@ func shred(path string) error {
 	if err := errors.Join(err, f.Sync()); err != nil {
 		return err
 	}
-	return errors.Join(os.Remove(path), syncDir(filepath.Dir(path)))
+	return errors.Join(os.Remove(path), durable.SyncDir(filepath.Dir(path)))
 }
 
 // eachExtent visits the parts of a file that are not holes.

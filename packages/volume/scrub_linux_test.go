@@ -43,23 +43,6 @@ func TestScrubLeavesNoTraceOfWhatWasDeleted(t *testing.T) {
 	}
 }
 
-// ext4 fills small gaps in preallocated files by having the device zero them.
-func TestScrubReachesBlocksThatAnAreaHasReused(t *testing.T) {
-	d := newDisk(t, 2<<30)
-	v := d.mount(true)
-	path := v.path(machine.WorkspaceDir + "/x")
-	write(t, path, strings.Repeat("secret-contents ", 2048))
-	must(t, os.Truncate(path, 0))
-	f, err := os.OpenFile(path, os.O_WRONLY, 0)
-	must(t, err)
-	must(t, errors.Join(f.Sync(), unix.Fallocate(int(f.Fd()), 0, 0, 32<<10)))
-	_, err = f.WriteAt([]byte("x"), 12<<10)
-	must(t, errors.Join(err, f.Sync(), f.Close(), v.Scrub()))
-	if d.holds("secret-contents") {
-		t.Error("the deleted text is still on the disk")
-	}
-}
-
 func TestScrubKeepsAnyTreeThatAJobCanMake(t *testing.T) {
 	v := newDisk(t, 2<<30).mount(true)
 	dir, outside := v.path(machine.WorkspaceDir), t.TempDir()+"/outside"

@@ -18,7 +18,7 @@ import (
 )
 
 // The tests mount real file systems, as root, in a mount namespace of their
-// own. dm-crypt and growing are tested on the booted machine, in package bailey.
+// own. dm-crypt and growing are tested on the booted machine, in package acceptance.
 func TestMain(m *testing.M) {
 	const inside = "VOLUME_TEST_INSIDE"
 	if os.Getenv(inside) != "" {
@@ -55,7 +55,7 @@ func newDisk(t *testing.T, size int64) disk {
 func (d disk) try(format bool) (*Volume, error) {
 	root := d.t.TempDir()
 	must(d.t, os.Mkdir(filepath.Join(root, machine.Perm), 0o755))
-	loop, err := attachLoop(d.file)
+	loop, err := AttachLoop(d.file)
 	must(d.t, err)
 	defer loop.Close()
 	v, err := mount(loop.Name(), root, format)
