@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"bailey/packages/api"
+	"bailey/packages/durable"
 )
 
 // sector is what a disk writes whole or not at all. The checkpoint fits in one.
@@ -72,16 +73,11 @@ func openFiles(dir string, key Key) (_ *files, err error) {
 // OpenDurable opens a file to be overwritten in place. If the file is new, its
 // name is on disk when OpenDurable returns.
 func OpenDurable(path string) (*os.File, error) {
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return nil, err
-	}
-	defer dir.Close()
 	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	return f, dir.Sync()
+	return f, durable.SyncDir(filepath.Dir(path))
 }
 
 func (f *files) close() error {

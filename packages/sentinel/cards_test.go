@@ -189,10 +189,12 @@ func TestGrantIsBound(t *testing.T) {
 func TestGrantReleasesTheCardsThatItCovers(t *testing.T) {
 	w := newWorld(t)
 	_, alike := w.hold(request(label.Files, body("a")))
-	unlike, _ := w.hold(request(label.Mail))
-	w.granted(request(label.Files, stream), api.ForTask)
+	w.hold(request(label.Mail))
+	must(api.PolicySet.Do(w.ctx, w.owner, `@ask forbid (principal == Job::"exec", action, resource);`))
+	ruled, _ := w.hold(request(label.Files, typed))
+	w.granted(request(label.Files, stream), api.Always)
 	w.check(<-alike)
-	if grants := must(api.Grants.Do(w.ctx, w.owner, ipc.None{})); len(w.open()) != 1 || w.open()[0].ID != unlike.ID || !grants[0].Stream {
+	if grants := must(api.Grants.Do(w.ctx, w.owner, ipc.None{})); len(w.open()) != 2 || w.open()[1].ID != ruled.ID || !grants[0].Stream {
 		t.Errorf("%+v\n%+v", w.open(), grants)
 	}
 }
