@@ -30,7 +30,8 @@ type call struct {
 	options []option
 	out     *bufio.Writer
 	status  int
-	trouble int // the status that warn and fatal set
+	trouble int            // the status that warn and fatal set
+	memo    map[string]any // see remember
 }
 
 // An exit, thrown as a panic, ends the applet with that status.

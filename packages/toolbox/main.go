@@ -20,10 +20,17 @@ var table map[string]func(*call)
 
 func init() {
 	table = map[string]func(*call){
-		"sh": sh, "fetch": fetch, "cat": cat,
-		"[": builtin, "test": builtin, "echo": builtin, "pwd": builtin,
-		"true": func(*call) {}, "false": func(c *call) { c.status = 1 },
-		"head": head, "tail": tail, "wc": wc, "tee": tee, "sleep": sleep, "env": env, "printenv": printenv,
+		"[": builtin, "awk": runAwk, "base64": runBase64, "basename": basename, "bash": sh, "cat": cat, "chmod": chmod,
+		"cmp": compareBytes, "comm": comm, "cp": cp, "cut": cut, "date": date, "dd": dd, "df": df, "diff": diff,
+		"dirname": dirname, "du": du, "echo": builtin, "egrep": grep, "env": env, "false": func(c *call) { c.status = 1 },
+		"fetch": fetch, "fgrep": grep, "find": find, "grep": grep, "gunzip": runGzip, "gzip": runGzip, "head": head,
+		"id": id, "jq": jq, "kill": kill, "ln": ln, "ls": ls, "md5sum": checksum, "mkdir": mkdir, "mktemp": mktemp,
+		"mv": mv, "nl": nl, "od": od, "paste": paste, "printenv": printenv, "printf": printf, "ps": ps, "pwd": builtin,
+		"readlink": realpath, "realpath": realpath, "rev": rev, "rm": rm, "rmdir": rmdir, "sed": sed, "seq": seq, "sh": sh,
+		"sha1sum": checksum, "sha256sum": checksum, "sha512sum": checksum, "sleep": sleep, "sort": sortLines, "stat": stat,
+		"tac": tac, "tail": tail, "tar": runTar, "tee": tee, "test": builtin, "timeout": timeout, "touch": touch, "tr": tr,
+		"true": func(*call) {}, "truncate": truncate, "uname": uname, "uniq": uniq, "unzip": unzip, "wc": wc,
+		"which": which, "whoami": id, "xargs": xargs, "yes": yes, "zcat": runGzip,
 	}
 }
 

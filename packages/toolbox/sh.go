@@ -46,7 +46,6 @@ func builtin(c *call) {
 	c.interpret(c.name, strings.NewReader(`\`+c.name+` "$@"`), append([]string{"--"}, c.args...))
 }
 
-// interpret runs each statement as soon as it has been read.
 func (c *call) interpret(name string, script io.Reader, params []string) {
 	runner, err := interp.New(interp.Dir(c.dir), interp.Env(expand.ListEnviron(c.env...)), interp.Params(params...),
 		interp.StdIO(c.stdin, c.stdout, c.stderr), interp.CallHandler(ownPrintf), interp.ExecHandlers(inProcess))
@@ -62,7 +61,7 @@ func (c *call) interpret(name string, script io.Reader, params []string) {
 
 // ownPrintf replaces the interpreter's printf, which has no floating point.
 func ownPrintf(_ context.Context, args []string) ([]string, error) {
-	if args[0] == "printf" && table["printf"] != nil && !slices.Contains(args[:min(2, len(args))], "-v") {
+	if args[0] == "printf" && !slices.Contains(args[:min(2, len(args))], "-v") {
 		return append([]string{"toolbox"}, args...), nil
 	}
 	return args, nil
@@ -79,7 +78,8 @@ func inProcess(next interp.ExecHandlerFunc) interp.ExecHandlerFunc {
 		if len(args) > 1 && args[0] == "toolbox" && table[args[1]] != nil && !needsProcess(args[1]) {
 			args = args[1:]
 		} else if path, err := interp.LookPathDir(hc.Dir, hc.Env, args[0]); err != nil && !strings.Contains(args[0], "/") {
-			fmt.Fprintf(hc.Stderr, "sh: %s: command not found (`toolbox` lists the commands)\n", args[0])
+			hint := choose(args[0] == "curl" || args[0] == "wget", "use fetch, which takes curl's options", "`toolbox` lists the commands")
+			fmt.Fprintf(hc.Stderr, "sh: %s: command not found (%s)\n", args[0], hint)
 			return interp.ExitStatus(127)
 		} else if !runsInProcess(path, args[0]) {
 			return next(ctx, args)

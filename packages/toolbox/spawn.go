@@ -103,7 +103,7 @@ func env(c *call) {
 		c.env = append(c.env, c.args[0])
 	}
 	if c.has("C") {
-		c.dir = c.resolve(c.value("C", ""))
+		c.dir = c.absolute(c.value("C", ""))
 	}
 	if len(c.args) > 0 {
 		panic(exit(c.run(c.args)))
@@ -111,13 +111,6 @@ func env(c *call) {
 	for _, v := range c.env {
 		c.print(v, choose(c.has("0"), "\x00", "\n"))
 	}
-}
-
-// resolve returns the absolute path of a file that exists.
-func (c *call) resolve(name string) string {
-	_, err := os.Stat(c.path(name))
-	c.must(name, err)
-	return choose(strings.HasPrefix(name, "/"), name, c.cwd()+"/"+name)
 }
 
 func printenv(c *call) {
