@@ -22,7 +22,7 @@ func init() {
 	table = map[string]func(*call){
 		"[": builtin, "awk": runAwk, "base64": runBase64, "basename": basename, "bash": sh, "cat": cat, "chmod": chmod,
 		"cmp": compareBytes, "comm": comm, "cp": cp, "cut": cut, "date": date, "dd": dd, "df": df, "diff": diff,
-		"dirname": dirname, "du": du, "echo": builtin, "egrep": grep, "env": env, "false": func(c *call) { c.status = 1 },
+		"dirname": dirname, "du": du, "echo": echo, "egrep": grep, "env": env, "false": func(c *call) { c.status = 1 },
 		"fetch": fetch, "fgrep": grep, "find": find, "grep": grep, "gunzip": runGzip, "gzip": runGzip, "head": head,
 		"id": id, "jq": jq, "kill": kill, "ln": ln, "ls": ls, "md5sum": checksum, "mkdir": mkdir, "mktemp": mktemp,
 		"mv": mv, "nl": nl, "od": od, "paste": paste, "printenv": printenv, "printf": printf, "ps": ps, "pwd": builtin,

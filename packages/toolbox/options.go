@@ -36,7 +36,10 @@ func (c *call) parse(spec string) {
 			name, value, attached := strings.Cut(arg[2:], "=")
 			c.take(spec, name, value, attached, &rest)
 		case isDigit(arg[1]) && strings.Contains(spec, "#"):
-			c.take(spec, "#", arg[1:], true, &rest)
+			letters := strings.TrimLeft(arg[1:], "0123456789")
+			if c.take(spec, "#", strings.TrimSuffix(arg[1:], letters), true, &rest); letters != "" {
+				rest = append([]string{"-" + letters}, rest...)
+			}
 		default:
 			for i := 1; i < len(arg) && !c.take(spec, arg[i:i+1], arg[i+1:], i+1 < len(arg), &rest); {
 				i++

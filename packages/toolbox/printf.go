@@ -105,6 +105,19 @@ func firstCharacter(s string) string {
 	return s[:n]
 }
 
+func echo(c *call) {
+	var flags string
+	for ; len(c.args) > 0 && len(c.args[0]) > 1 && strings.TrimRight(c.args[0], "neE") == "-"; c.args = c.args[1:] {
+		flags += c.args[0]
+	}
+	text := strings.Join(c.args, " ") + choose(strings.Contains(flags, "n"), "", "\n")
+	if strings.LastIndex(flags, "e") > strings.LastIndex(flags, "E") {
+		text, _, _ = strings.Cut(strings.ReplaceAll(text, `\\`, `\x5c`), `\c`)
+		text = unescape(text, true)
+	}
+	c.print(text)
+}
+
 func printf(c *call) {
 	if len(c.args) > 0 && c.args[0] == "--" {
 		c.args = c.args[1:]

@@ -138,7 +138,8 @@ func (e *editor) emit(text string, unended bool) {
 
 func (e *editor) emitAppended() {
 	for _, text := range e.appended {
-		e.emit(text, false)
+		line, ended := strings.CutSuffix(text, "\n")
+		e.emit(line, !ended)
 	}
 	e.appended = nil
 }
@@ -235,10 +236,10 @@ func (e *editor) cycle() bool {
 func (e *editor) apply(cmd *sedCommand) {
 	switch cmd.verb {
 	case 'a':
-		e.appended = append(e.appended, cmd.text)
+		e.appended = append(e.appended, cmd.text+"\n")
 	case 'r':
 		if data, _ := os.ReadFile(e.path(cmd.text)); len(data) > 0 { // a missing file counts as empty
-			e.appended = append(e.appended, strings.TrimSuffix(string(data), "\n"))
+			e.appended = append(e.appended, string(data))
 		}
 	case 'i':
 		e.emit(cmd.text, false)

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -48,7 +47,7 @@ func builtin(c *call) {
 
 func (c *call) interpret(name string, script io.Reader, params []string) {
 	runner, err := interp.New(interp.Dir(c.dir), interp.Env(expand.ListEnviron(c.env...)), interp.Params(params...),
-		interp.StdIO(c.stdin, c.stdout, c.stderr), interp.CallHandler(ownPrintf), interp.ExecHandlers(inProcess))
+		interp.StdIO(c.stdin, c.stdout, c.stderr), interp.CallHandler(ownOutput), interp.ExecHandlers(inProcess))
 	c.must("start", err)
 	file, err := syntax.NewParser().Parse(script, name)
 	c.must("syntax error", err)
@@ -59,9 +58,16 @@ func (c *call) interpret(name string, script io.Reader, params []string) {
 	c.must(name, err)
 }
 
-// ownPrintf replaces the interpreter's printf, which has no floating point.
-func ownPrintf(_ context.Context, args []string) ([]string, error) {
-	if args[0] == "printf" && !slices.Contains(args[:min(2, len(args))], "-v") {
+// ownOutput replaces the interpreter's echo and printf, which go on after their
+// reader has left, and have neither floating point nor -v.
+func ownOutput(ctx context.Context, args []string) ([]string, error) {
+	switch {
+	case args[0] == "printf" && len(args) > 3 && args[1] == "-v":
+		var text strings.Builder
+		process{ctx: ctx, stdout: &text, stderr: interp.HandlerCtx(ctx).Stderr}.applet(append([]string{"printf"}, args[3:]...))
+		quoted, err := syntax.Quote(text.String(), syntax.LangBash)
+		return []string{"eval", args[2] + "=" + quoted}, err
+	case args[0] == "printf" || args[0] == "echo":
 		return append([]string{"toolbox"}, args...), nil
 	}
 	return args, nil
@@ -75,22 +81,22 @@ func inProcess(next interp.ExecHandlerFunc) interp.ExecHandlerFunc {
 		if f, ok := p.stdin.(*os.File); p.stdin == nil || ok && f == nil {
 			p.stdin = strings.NewReader("")
 		}
-		if len(args) > 1 && args[0] == "toolbox" && table[args[1]] != nil && !needsProcess(args[1]) {
-			args = args[1:]
-		} else if path, err := interp.LookPathDir(hc.Dir, hc.Env, args[0]); err != nil && !strings.Contains(args[0], "/") {
-			hint := choose(args[0] == "curl" || args[0] == "wget", "use fetch, which takes curl's options", "`toolbox` lists the commands")
-			fmt.Fprintf(hc.Stderr, "sh: %s: command not found (%s)\n", args[0], hint)
-			return interp.ExitStatus(127)
-		} else if !runsInProcess(path, args[0]) {
+		if args[0] == "toolbox" && len(args) > 1 && (args[1] == "echo" || args[1] == "printf") {
+			status := p.applet(args[1:])
+			return choose(status == int(brokenPipe), interp.Exit(status), statusError(status))
+		}
+		switch path, err := interp.LookPathDir(hc.Dir, hc.Env, args[0]); {
+		case err != nil:
+			return statusError(p.cannotRun(args[0], err))
+		case !runsInProcess(path, args[0]):
 			return next(ctx, args)
 		}
 		p.env = exported(hc.Env)
-		if status := p.applet(args); status != 0 {
-			return interp.ExitStatus(status)
-		}
-		return nil
+		return statusError(p.applet(args))
 	}
 }
+
+func statusError(status int) error { return choose[error](status == 0, nil, interp.ExitStatus(status)) }
 
 func exported(env expand.Environ) (list []string) {
 	values := map[string]expand.Variable{}

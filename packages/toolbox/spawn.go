@@ -17,7 +17,7 @@ import (
 // needsProcess reports whether an applet uses the state of the real process:
 // its id, its signals, or variables that the standard library reads.
 func needsProcess(name string) bool {
-	return slices.Contains([]string{"sh", "bash", "fetch", "curl", "timeout", "jq"}, name)
+	return slices.Contains([]string{"sh", "bash", "fetch", "timeout", "jq"}, name)
 }
 
 var self = sync.OnceValues(func() (os.FileInfo, error) { return os.Stat("/proc/self/exe") })
@@ -62,8 +62,7 @@ func (p process) run(args []string) int {
 func (p process) start(args []string, attr *syscall.SysProcAttr) (*exec.Cmd, int) {
 	path, err := p.lookPath(args[0])
 	if err != nil {
-		fmt.Fprintf(p.stderr, "%s: command not found\n", args[0])
-		return nil, 127
+		return nil, p.cannotRun(args[0], err)
 	}
 	cmd := exec.CommandContext(p.ctx, path)
 	cmd.Args, cmd.Env, cmd.Dir, cmd.SysProcAttr = args, append([]string{}, p.env...), p.dir, attr
@@ -71,10 +70,19 @@ func (p process) start(args []string, attr *syscall.SysProcAttr) (*exec.Cmd, int
 	if err := cmd.Start(); errors.Is(err, syscall.ENOEXEC) && args[0] != "sh" {
 		return p.start(append([]string{"sh", path}, args[1:]...), attr)
 	} else if err != nil {
-		fmt.Fprintf(p.stderr, "%s: %s\n", args[0], reason(err))
-		return nil, 126
+		return nil, p.cannotRun(args[0], err)
 	}
 	return cmd, 0
+}
+
+// cannotRun says why a command does not start, and returns the status for that.
+func (p process) cannotRun(name string, err error) int {
+	why := reason(err)
+	if !strings.Contains(name, "/") {
+		why = "command not found; " + choose(name == "curl" || name == "wget", "use fetch, which takes curl's options", "`toolbox` lists the commands")
+	}
+	fmt.Fprintf(p.stderr, "sh: %s: %s\n", name, why)
+	return choose(errors.Is(err, os.ErrNotExist) || !strings.Contains(name, "/"), 127, 126)
 }
 
 func wait(cmd *exec.Cmd) int {
