@@ -59,6 +59,6 @@ func TestJobsCannotMeetAtASocket(t *testing.T) {
 func TestLimitsEndAJobAndNothingElse(t *testing.T) {
 	a := appliance(t)
 	wantText(t, a.Try(t, "exec", "--", "probe", "hog").Stderr, "memory")
-	wantText(t, a.Try(t, "exec", "--timeout", "1s", "--", "sleep", "600").Stderr, "ran for more than 1s")
+	wantText(t, a.Try(t, "exec", "--limit", "1s", "--", "sleep", "600").Stderr, "ran for more than 1s")
 	wantText(t, a.Shell(t, "echo fine").Output(), "fine")
 }
