@@ -13,6 +13,8 @@ require (
 	github.com/aymanbagabas/go-udiff v0.4.2 // indirect
 	github.com/beevik/ntp v1.5.0 // indirect
 	github.com/cedar-policy/cedar-go v1.9.5 // indirect
+	github.com/chromedp/cdproto v0.162.7 // indirect
+	github.com/chromedp/chromedp v0.25.0 // indirect
 	github.com/cilium/ebpf v0.22.0 // indirect
 	github.com/coder/websocket v1.8.17 // indirect
 	github.com/diskfs/go-diskfs v1.9.6 // indirect

@@ -6,12 +6,10 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 
-	"github.com/google/renameio/v2"
-
 	"bailey/packages/api"
+	"bailey/packages/durable"
 )
 
 const ledgerVersion = 1
@@ -43,13 +41,8 @@ func (l ledger) write(path string) error {
 	if err != nil {
 		return err
 	}
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	if err := renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(dir.Name())); err != nil {
+	if err := durable.WriteFile(path, data); err != nil {
 		return fmt.Errorf("record the model's tokens: %w", err)
 	}
-	return dir.Sync()
+	return nil
 }

@@ -29,7 +29,6 @@ interface Card {
   content?: string;
   size: number;
   partial?: boolean;
-  stream?: boolean;
   sources: string[] | null;
   reason: string;
   warnings?: string[];

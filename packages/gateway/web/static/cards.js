@@ -1,7 +1,7 @@
 // Sentinel's cards. They come over their own stream and are drawn outside the chat.
 
 import { call, stream } from "./api.js";
-import { attempt, byId, count, el } from "./dom.js";
+import { attempt, byId, count, el, sentence } from "./dom.js";
 import { repeat } from "./live.js";
 
 /** Milliseconds for which Allow is dead after cards appear or move, so that no click meant for something else lands on it. */
@@ -102,7 +102,7 @@ function facts(card) {
 function content(card) {
   if (!card.content) return [];
   const caption = card.partial ? `Only the start of ${count(card.size, "byte")}:` : `Exact content, ${count(card.size, "byte")}:`;
-  return [el("p", { className: card.partial ? "warning" : "aside" }, caption), el("pre", {}, card.content)];
+  return [el("p", { className: "aside" }, caption), el("pre", {}, card.content)];
 }
 
 /** @param {Card} card */
@@ -117,9 +117,8 @@ function draw(card) {
   const aside = el("p", { className: "aside" });
   const element = el("article", { className: "card" },
     el("h3", {}, questions[card.via] ?? questions[card.class] ?? card.class, " ", el("bdi", { dir: "ltr" }, card.destination)),
-    el("p", {}, card.reason),
+    el("p", {}, sentence(card.reason)),
     ...(card.warnings ?? []).map((warning) => el("p", { className: "warning" }, warning)),
-    ...(card.stream ? [el("p", { className: "warning" }, "Open-ended: more will be sent that no card can show.")] : []),
     facts(card), ...content(card),
     el("div", { className: "row" }, deny, allow, lifetime), error, aside);
   list.append(element);

@@ -4,7 +4,7 @@
  * Makes an element. Strings become text.
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
- * @param {Partial<HTMLElementTagNameMap[Tag]>} properties
+ * @param {Record<string, unknown>} properties
  * @param {...(Node | string)} children
  */
 export function el(tag, properties, ...children) {
@@ -26,7 +26,7 @@ export function byId(id, type) {
 }
 
 /**
- * Words an error for the page.
+ * Makes a sentence of an error, or of a service's words.
  * @param {unknown} error
  */
 export function sentence(error) {

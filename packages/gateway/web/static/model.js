@@ -40,8 +40,9 @@ export function editModel(model, done) {
   const chosen = model ? (presets.find((preset) => preset.url === model.url) ?? other) : presets[0];
   for (const { preset, radio } of choices) radio.checked = preset === chosen;
   fill(chosen, model);
-  byId("model-close").hidden = byId("cap-form").hidden = !model;
-  if (model) attempt(byId("cap-error"), () => call("model/usage", {}).then(showTokens));
+  byId("model-close").hidden = !model;
+  byId("cap-form").hidden = true;
+  if (model) attempt(byId("model-error"), () => call("model/usage", {}).then(showTokens));
 }
 
 /**
@@ -82,6 +83,7 @@ function describe() {
 
 /** @param {Tokens} tokens */
 function showTokens(tokens) {
+  byId("cap-form").hidden = false;
   cap.valueAsNumber = tokens.cap;
   byId("cap-used").textContent = `Used today: ${tokens.today.counted.toLocaleString("en")} of ${count(tokens.cap, "token")}.`;
 }
