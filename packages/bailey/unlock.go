@@ -92,18 +92,16 @@ func showRecoveryKey(key string) error {
 	return err
 }
 
-func readRecoveryKey() (string, error) {
-	var key []byte
-	var err error
-	if fd := int(os.Stdin.Fd()); term.IsTerminal(fd) {
-		fmt.Fprint(os.Stderr, "Recovery key (not shown as you type): ")
-		key, err = term.ReadPassword(fd)
-		fmt.Fprintln(os.Stderr)
+func readRecoveryKey() (key string, err error) {
+	if term.IsTerminal(int(os.Stdin.Fd())) {
+		key, err = promptHidden("Recovery key (not shown as you type): ")
 	} else {
-		key, err = io.ReadAll(io.LimitReader(os.Stdin, 4096))
+		var piped []byte
+		piped, err = io.ReadAll(io.LimitReader(os.Stdin, 4096))
+		key = string(piped)
 	}
-	if err == nil && strings.TrimSpace(string(key)) == "" {
+	if err == nil && strings.TrimSpace(key) == "" {
 		err = errors.New("no recovery key was given: type it at the prompt, or pass it on standard input")
 	}
-	return string(key), err
+	return key, err
 }

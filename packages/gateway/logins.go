@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"bailey/packages/api"
+	"bailey/packages/durable"
 	"bailey/packages/ipc"
 )
 
@@ -161,7 +162,7 @@ func (l *logins) save(tokens tickets) error {
 	if err != nil {
 		return err
 	}
-	if err := writeFile(l.path, data); err != nil {
+	if err := durable.WriteFile(l.path, data); err != nil {
 		return err
 	}
 	l.tokens = tokens

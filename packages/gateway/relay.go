@@ -47,9 +47,6 @@ func relayedBody(w http.ResponseWriter, r *http.Request) (io.Reader, error) {
 		data, err := io.ReadAll(r.Body)
 		return bytes.NewReader(data), err
 	}
-	if r.ProtoMajor == 1 {
-		// The service may answer before the body ends, and net/http cannot use such a connection again.
-		w.Header().Set("Connection", "close")
-	}
-	return r.Body, http.NewResponseController(w).EnableFullDuplex()
+	ipc.Duplex(w, r)
+	return r.Body, nil
 }

@@ -11,11 +11,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"time"
 
-	"github.com/google/renameio/v2"
+	"bailey/packages/durable"
 )
 
 // state is what the gateway keeps on the volume.
@@ -62,7 +61,7 @@ func Certificate(stateDir string) (*tls.Certificate, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c, writeFile(path, append(
+	return c, durable.WriteFile(path, append(
 		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: c.Certificate[0]}),
 		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...))
 }
@@ -82,17 +81,4 @@ func newCertificate(name string) (*tls.Certificate, error) {
 	}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	return &tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, err
-}
-
-// writeFile replaces a file so that a power cut leaves the old one, or after its return the new one.
-func writeFile(path string, data []byte) error {
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	if err := renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(dir.Name())); err != nil {
-		return err
-	}
-	return dir.Sync()
 }

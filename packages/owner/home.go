@@ -14,9 +14,9 @@ import (
 	"syscall"
 
 	"filippo.io/age"
-	"github.com/google/renameio/v2"
 
 	"bailey/packages/api"
+	"bailey/packages/durable"
 )
 
 const (
@@ -120,7 +120,7 @@ func (h *Home) Public() []byte {
 	return data
 }
 
-// locked runs f as the only writer, and makes what it renamed durable.
+// locked runs f as the only writer.
 func (h *Home) locked(f func() error) error {
 	dir, err := os.Open(h.Dir)
 	if err != nil {
@@ -130,10 +130,7 @@ func (h *Home) locked(f func() error) error {
 	if err := syscall.Flock(int(dir.Fd()), syscall.LOCK_EX); err != nil {
 		return fmt.Errorf("lock %s: %w", h.Dir, err)
 	}
-	if err := f(); err != nil {
-		return err
-	}
-	return dir.Sync()
+	return f()
 }
 
 func (h *Home) load() error {
@@ -162,5 +159,5 @@ func (h *Home) save() error {
 	if err != nil {
 		return err
 	}
-	return renameio.WriteFile(filepath.Join(h.Dir, stateFile), data, 0o600, renameio.WithTempDir(h.Dir), renameio.WithStaticPermissions(0o600))
+	return durable.WriteFile(filepath.Join(h.Dir, stateFile), data)
 }

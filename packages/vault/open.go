@@ -10,9 +10,9 @@ import (
 	"path/filepath"
 
 	"filippo.io/age"
-	"github.com/google/renameio/v2"
 
 	"bailey/packages/api"
+	"bailey/packages/durable"
 	"bailey/packages/ipc"
 	"bailey/packages/vault/credentials"
 	"bailey/packages/vault/keyring"
@@ -61,7 +61,7 @@ func (v *Vault) mount(ctx context.Context, o opening, format bool) error {
 	if err != nil {
 		return err
 	}
-	if err := renameio.WriteFile(v.openingFile(), data, 0o600, renameio.WithTempDir(v.Dir)); err != nil {
+	if err := durable.WriteFile(v.openingFile(), data); err != nil {
 		return err
 	}
 	if _, err := api.VolumeOpen.Do(ctx, v.Services, api.VolumeKey{Key: o.Root.VolumeKey, Format: format}); err != nil {
