@@ -46,6 +46,15 @@ static __always_inline const struct cred *caller(void)
 	return bpf_get_current_task_btf()->cred;
 }
 
+// The barrier keeps this a branch: the verifier cannot bound the arithmetic that would replace it.
+static __always_inline int allow_if(int allowed)
+{
+	if (allowed)
+		return 0;
+	barrier();
+	return -EPERM;
+}
+
 enum use {
 	LOOK,
 	SIGNAL, // leaves a mark that other jobs can see, even on a read-only file
@@ -70,9 +79,7 @@ static __always_inline int touch(struct super_block *sb, enum use use)
 	__u64 labels = area->labels;
 	if (labels & ~slot->labels)
 		__sync_fetch_and_or(&slot->labels, labels);
-	if ((use == SIGNAL && area->shared) || (use == GUARD && labels))
-		return -EPERM;
-	return 0;
+	return allow_if(!(use == SIGNAL && area->shared) && !(use == GUARD && labels));
 }
 
 // Every lookup, open and access check inside an area passes here.
@@ -127,12 +134,12 @@ int BPF_PROG(socket, int family, int type, int protocol, int kern)
 	case AF_UNIX:
 		return 0;
 	case AF_NETLINK:
-		return protocol == NETLINK_ROUTE ? 0 : -EPERM;
+		return allow_if(protocol == NETLINK_ROUTE);
 	case AF_INET:
 	case AF_INET6:
 		if (type != SOCK_STREAM && type != SOCK_DGRAM)
 			return -EPERM;
-		return protocol == 0 || protocol == IPPROTO_TCP || protocol == IPPROTO_UDP ? 0 : -EPERM;
+		return allow_if(protocol == 0 || protocol == IPPROTO_TCP || protocol == IPPROTO_UDP);
 	}
 	return -EPERM;
 }
@@ -142,7 +149,7 @@ static __always_inline int same_job(struct sock *a, struct sock *b)
 {
 	if (slot_of(caller()) >= SLOTS)
 		return 0;
-	return a->__sk_common.skc_net.net == b->__sk_common.skc_net.net ? 0 : -EPERM;
+	return allow_if(a->__sk_common.skc_net.net == b->__sk_common.skc_net.net);
 }
 
 SEC("lsm/unix_stream_connect")
