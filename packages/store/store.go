@@ -5,9 +5,11 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"net"
 	"net/http"
+	"slices"
+	"sync/atomic"
+	"time"
 
 	"bailey/packages/api"
 	"bailey/packages/ipc"
@@ -17,6 +19,7 @@ import (
 	"bailey/packages/store/errands"
 	"bailey/packages/store/files"
 	"bailey/packages/store/jobs"
+	"bailey/packages/store/memory"
 	"bailey/packages/store/turns"
 	"bailey/packages/tool"
 )
@@ -30,7 +33,7 @@ func Main(l net.Listener) error {
 	}
 	s, err := New(ctx, Config{
 		DB: d, Cell: jobs.Local(), Services: services,
-		Areas: files.Areas{Files: machine.FilesDir, Workspace: machine.WorkspaceDir},
+		Areas: files.Areas{Files: machine.FilesDir, Workspace: machine.WorkspaceDir}, Views: machine.MemoryDir,
 	})
 	if err != nil {
 		return err
@@ -44,6 +47,7 @@ type Config struct {
 	Cell     jobs.Cell
 	Services *ipc.Client
 	Areas    files.Areas
+	Views    string // the folder that jobs see as /memory
 }
 
 // A Store answers the owner.
@@ -51,6 +55,8 @@ type Store struct {
 	Config
 	turns   *turns.Runner
 	errands *errands.Desk
+	memory  *memory.Memory
+	zone    atomic.Pointer[time.Location] // the owner's
 }
 
 // New returns a store that works until life ends.
@@ -65,11 +71,17 @@ func New(life context.Context, c Config) (s *Store, err error) {
 	if s.errands, err = errands.New(life, errands.Config{DB: c.DB, Cell: c.Cell, Services: c.Services, Contacts: s.contacts}); err != nil {
 		return nil, err
 	}
+	if err := s.openMemory(life); err != nil {
+		return nil, err
+	}
 	s.turns, err = turns.New(life, turns.Config{
 		DB: c.DB, Cell: c.Cell, Services: c.Services,
-		Tools: append([]tool.Tool{jobs.Shell(c.Cell)}, s.errands.Tools()...),
-		Past:  s.past, Ended: func(string) {},
+		Tools: slices.Concat([]tool.Tool{jobs.Shell(c.Cell)}, s.errands.Tools(), s.memory.Tools()),
+		Past:  s.past, Ended: s.memory.TurnEnded,
 	})
+	if err == nil {
+		go s.memory.Run(life)
+	}
 	return s, err
 }
 
@@ -86,18 +98,7 @@ func (s *Store) Routes() http.Handler {
 	api.FilesList.Handle(mux, s.Areas.List, owner)
 	api.FilesRemove.Handle(mux, s.Areas.Remove, owner)
 	api.ProfileGet.Handle(mux, s.errands.Profile, owner)
-	api.ProfileSet.Handle(mux, s.errands.SetProfile, owner)
+	api.ProfileSet.Handle(mux, s.setProfile, owner)
+	s.memory.Routes(mux)
 	return mux
-}
-
-func (s *Store) contacts(context.Context) ([]string, error) { return nil, nil }
-
-func (s *Store) past(ctx context.Context, chat string, _ int) (past turns.Past, err error) {
-	profile, err := s.errands.Profile(ctx, ipc.None{})
-	if err != nil {
-		return past, err
-	}
-	past.Zone = errands.Zone(profile)
-	past.Messages, err = db.Get(ctx, s.DB, func(tx *sql.Tx) ([]api.Message, error) { return chats.Before(tx, chat, 0, 1000) })
-	return past, err
 }

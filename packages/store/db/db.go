@@ -14,6 +14,7 @@ import (
 	_ "github.com/ncruces/go-sqlite3/vfs/adiantum" // the encrypting VFS
 
 	"bailey/packages/api"
+	"bailey/packages/durable"
 	"bailey/packages/ipc"
 )
 
@@ -80,7 +81,7 @@ func (d *DB) open(ctx context.Context, key api.DataKey) (*file, error) {
 	readers.SetMaxOpenConns(maxReaders)
 	f := &file{key, writer, readers}
 	_, err = writer.ExecContext(ctx, `CREATE TABLE IF NOT EXISTS versions (part TEXT PRIMARY KEY, version INTEGER NOT NULL) STRICT`)
-	if err = errors.Join(err, syncPath(d.dir)); err != nil {
+	if err = errors.Join(err, durable.SyncDir(d.dir)); err != nil {
 		return nil, errors.Join(fmt.Errorf("open the store's database: %w", err), f.close())
 	}
 	return f, nil

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"bailey/packages/api"
+	"bailey/packages/durable"
 	"bailey/packages/ipc"
 )
 
@@ -81,7 +82,7 @@ func (d *DB) copyTo(ctx context.Context, key api.DataKey) error {
 	if _, err := d.file.writer.ExecContext(ctx, `VACUUM INTO ?`, uri(partial, key)); err != nil {
 		return err
 	}
-	if err := syncPath(partial); err != nil {
+	if err := syncFile(partial); err != nil {
 		return err
 	}
 	return os.Rename(partial, d.path(key))
@@ -114,10 +115,10 @@ func (d *DB) sweep() error {
 			err = errors.Join(err, os.Remove(path))
 		}
 	}
-	return errors.Join(err, syncPath(d.dir))
+	return errors.Join(err, durable.SyncDir(d.dir))
 }
 
-func syncPath(path string) error {
+func syncFile(path string) error {
 	f, err := os.Open(path)
 	if err != nil {
 		return err

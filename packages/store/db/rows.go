@@ -3,6 +3,7 @@ package db
 import (
 	"context"
 	"database/sql"
+	"encoding/json"
 	"fmt"
 	"time"
 
@@ -79,4 +80,10 @@ func (set integer) Scan(value any) error {
 		return fmt.Errorf("a %T is stored where an integer belongs", value)
 	}
 	return nil
+}
+
+// List is an argument for "IN (SELECT value FROM json_each(?))".
+func List[T int64 | string](values []T) string {
+	data, _ := json.Marshal(append([]T{}, values...)) // numbers and strings always encode
+	return string(data)
 }

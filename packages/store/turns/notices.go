@@ -1,12 +1,14 @@
 package turns
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
 	"bailey/packages/api"
 	"bailey/packages/clip"
 	"bailey/packages/ipc"
+	"bailey/packages/job"
 	"bailey/packages/label"
 	"bailey/packages/llm"
 )
@@ -30,6 +32,16 @@ const cutShort = "The answer ran into the model's length limit. Say \"go on\" fo
 // A notice is Bailey's own word to the owner.
 func notice(text string, labels label.Set) api.Message {
 	return api.Message{Message: llm.Message{Role: llm.Assistant, Text: text}, Notice: true, Labels: labels}
+}
+
+// Notify puts a notice in the main chat, outside any turn.
+func (r *Runner) Notify(ctx context.Context, text string) error {
+	room, err := r.room(ctx, api.MainChat)
+	if err != nil {
+		return err
+	}
+	outside := turn{Runner: r, room: room, Origin: job.Origin{Chat: api.MainChat}}
+	return outside.store(ctx, nil, notice(text, label.Chat))
 }
 
 // A report is what an agent job says of the model or of itself. It is quoted,

@@ -1,0 +1,61 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"time"
+
+	"bailey/packages/api"
+	"bailey/packages/ipc"
+	"bailey/packages/store/errands"
+	"bailey/packages/store/memory"
+	"bailey/packages/store/turns"
+)
+
+// openMemory may come before the turns: memory calls them only once it runs.
+func (s *Store) openMemory(ctx context.Context) error {
+	profile, err := s.errands.Profile(ctx, ipc.None{})
+	if err != nil {
+		return err
+	}
+	s.zone.Store(errands.Zone(profile))
+	s.memory, err = memory.New(ctx, memory.Config{
+		DB: s.DB, Services: s.Services, Files: s.Areas.Files, Workspace: s.Areas.Workspace, Views: s.Views,
+		Now:    func() time.Time { return time.Now().In(s.zone.Load()) },
+		Hold:   func(ctx context.Context) (func(), error) { return s.turns.Hold(ctx) },
+		Notify: func(ctx context.Context, text string) error { return s.turns.Notify(ctx, text) },
+		Clear:  clearErrands,
+	})
+	return err
+}
+
+func clearErrands(tx *sql.Tx, holds func(string) bool) error {
+	var profile string
+	err := tx.QueryRow(`SELECT text FROM profile`).Scan(&profile)
+	if err == nil && holds(profile) {
+		_, err = tx.Exec(`UPDATE profile SET text = ''`)
+	}
+	return errors.Join(err, errands.Clear(tx))
+}
+
+func (s *Store) setProfile(ctx context.Context, p api.Profile) (ipc.None, error) {
+	none, err := s.errands.SetProfile(ctx, p)
+	if err == nil {
+		s.zone.Store(errands.Zone(p))
+	}
+	return none, err
+}
+
+func (s *Store) contacts(ctx context.Context) (names []string, err error) {
+	people, err := s.memory.People(ctx)
+	for _, p := range people {
+		names = append(names, p.Name)
+	}
+	return names, err
+}
+
+func (s *Store) past(ctx context.Context, chat string, tokens int) (turns.Past, error) {
+	past, err := s.memory.Past(ctx, chat, tokens)
+	return turns.Past{System: past.System, Messages: past.Messages, Labels: past.Labels, Zone: s.zone.Load()}, err
+}

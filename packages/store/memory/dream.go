@@ -1,0 +1,44 @@
+package memory
+
+import (
+	"context"
+	"database/sql"
+	"slices"
+
+	"bailey/packages/api"
+	"bailey/packages/store/chats"
+	"bailey/packages/store/items"
+	"bailey/packages/store/secrets"
+)
+
+const maxDream = 800 // bytes
+
+// dream reflects on how to treat the owner, from their words since the last dream.
+func (m *Memory) dream(ctx context.Context) error {
+	var last items.Item
+	var said []api.Message
+	err := m.DB.Read(ctx, func(tx *sql.Tx) (err error) {
+		if last, err = items.Get(tx, items.Dream, ""); err == nil {
+			said, err = chats.Select(tx, `WHERE id > ? AND`+ownersWords+`ORDER BY id DESC LIMIT ?`, last.Upto, 2*batchSize)
+		}
+		return err
+	})
+	if err != nil || len(said) == 0 {
+		return err
+	}
+	room, err := m.room(ctx)
+	if err != nil {
+		return err
+	}
+	_, n := excerpts(said, room, m.Now().Location())
+	said = said[:n]
+	slices.Reverse(said)
+	lines, _ := excerpts(said, room, m.Now().Location())
+	advice, err := m.ask(ctx, "dream", "Advice so far:\n"+last.Text+"\n\nNew messages:\n"+lines)
+	if err != nil {
+		return err
+	}
+	return m.change(ctx, func(tx *sql.Tx) error {
+		return items.Put(tx, items.Item{Layer: items.Dream, Time: m.Now(), Labels: items.Plain, Upto: said[n-1].ID, Text: secrets.Excerpt(advice, maxDream)})
+	})
+}
