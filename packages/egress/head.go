@@ -18,13 +18,14 @@ import (
 
 // destination returns where req goes. A connection leads to one host and port, whatever its requests say.
 func (c *client) destination(req *http.Request) (action.Target, error) {
-	if req.Host == "" && c.target.Host != "" {
+	if req.Method == http.MethodConnect {
+		return c.target, errors.New("no proxy setting is needed here: connect to the site itself")
+	}
+	if c.target.Host != "" && (req.Host == "" || req.Host == c.target.Host || req.Host == c.target.String()) {
 		return c.target, nil
 	}
 	t, err := action.ParseTarget(req.Host, c.target.Port)
 	switch {
-	case req.Method == http.MethodConnect:
-		return c.target, errors.New("no proxy setting is needed here: connect to the site itself")
 	case err != nil:
 		return c.target, err
 	case t.Port != c.target.Port || t.Host != c.target.Host && c.target.Host != "":

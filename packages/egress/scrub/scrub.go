@@ -3,13 +3,12 @@
 package scrub
 
 import (
-	"bytes"
 	"io"
 	"slices"
 	"strings"
 )
 
-// A Secret is a value of at least four bytes, and what stands for it.
+// A Secret is a value of at least two characters, and what stands for it.
 type Secret struct {
 	Value, Placeholder string
 }
@@ -17,11 +16,19 @@ type Secret struct {
 // A Set is the secrets to remove. A nil Set removes nothing.
 type Set struct {
 	patterns []pattern
-	folded   []string       // the values in lower case
-	shortest int            // no shorter text holds a value
-	firsts   []byte         // the bytes with which a match can start
-	pairs    [256][4]uint64 // and as bits, what can follow each
+	folded   []string // the values in lower case
+	shortest int      // no match has fewer bytes
+	starts   pairs    // with which a match can start
+	inside   pairs    // that a match can hold anywhere
 }
+
+// pairs is a set of two neighbouring bytes, in any letter case.
+type pairs [1 << 16 / 64]uint64
+
+func pair(a, b byte) uint16 { return uint16(a)<<8 | uint16(b) | 0x2020 }
+
+func (p *pairs) add(a, b byte)      { p[pair(a, b)/64] |= 1 << (pair(a, b) % 64) }
+func (p *pairs) has(a, b byte) bool { return p[pair(a, b)/64]&(1<<(pair(a, b)%64)) != 0 }
 
 // New returns the set of these secrets.
 func New(secrets []Secret) *Set {
@@ -29,24 +36,30 @@ func New(secrets []Secret) *Set {
 	for _, secret := range secrets {
 		s.patterns = append(s.patterns, patterns(secret)...)
 		s.folded = append(s.folded, strings.ToLower(secret.Value))
-		s.shortest = min(s.shortest, len(secret.Value))
 	}
 	for _, p := range s.patterns {
-		for _, first := range p.chars[0] {
-			for _, second := range p.chars[1] {
-				s.mayStart(first + second)
-			}
-		}
+		s.index(p)
 	}
 	return s
 }
 
-func (s *Set) mayStart(text string) {
-	if !slices.Contains(s.firsts, text[0]) {
-		s.firsts = append(s.firsts, text[0])
-	}
-	for _, c := range []byte{text[1], text[1] ^ 0x20} {
-		s.pairs[text[0]][c/64] |= 1 << (c % 64)
+func (s *Set) index(p pattern) {
+	s.shortest = min(s.shortest, len(p.chars))
+	for i, ways := range p.chars {
+		for _, way := range ways {
+			for j := 1; j < len(way); j++ {
+				s.inside.add(way[j-1], way[j])
+			}
+			if i+1 == len(p.chars) {
+				continue
+			}
+			for _, next := range p.chars[i+1] {
+				s.inside.add(way[len(way)-1], next[0])
+				if i == 0 {
+					s.starts.add(way[0], (way + next)[1])
+				}
+			}
+		}
 	}
 }
 
@@ -72,12 +85,7 @@ func (s *Set) In(name string) bool {
 // clean writes data to w without the values. Unless it is the last data, it
 // stops where a value may be starting, and returns the rest.
 func (s *Set) clean(w io.Writer, data []byte, keepLength, last bool) (rest []byte, err error) {
-	var room [16]int
-	candidates := room[:0]
-	for _, first := range s.firsts {
-		candidates = append(candidates, s.candidate(data, 0, first))
-	}
-	written, at := 0, slices.Min(candidates)
+	written, at := 0, s.candidate(data, 0)
 	for at < len(data) {
 		n, placeholder, open := s.longest(data[at:])
 		if open && !last {
@@ -92,12 +100,7 @@ func (s *Set) clean(w io.Writer, data []byte, keepLength, last bool) (rest []byt
 			}
 			written = at + n
 		}
-		for i, from := 0, at+max(n, 1); i < len(candidates); i++ {
-			if candidates[i] < from {
-				candidates[i] = s.candidate(data, from, s.firsts[i])
-			}
-		}
-		at = slices.Min(candidates)
+		at = s.candidate(data, at+max(n, 1))
 	}
 	if written < at {
 		_, err = w.Write(data[written:at])
@@ -105,17 +108,22 @@ func (s *Set) clean(w io.Writer, data []byte, keepLength, last bool) (rest []byt
 	return data[at:], err
 }
 
-// candidate returns the next place where a match could start with first, or len(data).
-func (s *Set) candidate(data []byte, from int, first byte) int {
-	for follows := &s.pairs[first]; ; {
-		i := bytes.IndexByte(data[from:], first)
-		if i < 0 {
-			return len(data)
+// candidate returns the next place where a match could start, or len(data).
+// Every match that starts in one stride covers the pair of bytes at its end,
+// so a look at that pair rules out most strides.
+func (s *Set) candidate(data []byte, from int) int {
+	for stride := s.shortest - 1; from < len(data); from += stride {
+		end := from + stride
+		if end < len(data) && !s.inside.has(data[end-1], data[end]) {
+			continue
 		}
-		if from += i + 1; from == len(data) || follows[data[from]/64]&(1<<(data[from]%64)) != 0 {
-			return from - 1
+		for i := from; i < min(end, len(data)); i++ {
+			if i+1 == len(data) || s.starts.has(data[i], data[i+1]) {
+				return i
+			}
 		}
 	}
+	return len(data)
 }
 
 func (s *Set) longest(data []byte) (longest int, placeholder string, open bool) {

@@ -54,8 +54,8 @@ func checkName(name string) error {
 
 func checkValue(value string) error {
 	switch {
-	case len(value) < minValue || len(value) > maxValue:
-		return fmt.Errorf("a secret has %d to %d bytes, and this one has %d", minValue, maxValue, len(value))
+	case utf8.RuneCountInString(value) < minValue || len(value) > maxValue:
+		return fmt.Errorf("a secret has %d to %d characters, and this one has %d", minValue, maxValue, utf8.RuneCountInString(value))
 	case !utf8.ValidString(value) || strings.ContainsFunc(value, unicode.IsControl):
 		return errors.New("a secret is one line of text, with no control characters")
 	case strings.TrimSpace(value) != value:
