@@ -39,13 +39,15 @@ func FindFirmware() (Firmware, error) {
 const Emulated = "tcg"
 
 func baseArguments(firmware Firmware, accelerator string) []string {
-	cpu := "host"
+	cpu, cores := "host", "2"
 	if accelerator == Emulated {
-		cpu = "max"
+		// With two emulated cores, one can run code that the kernel is patching
+		// on the other, and the kernel panics.
+		cpu, cores = "max", "1"
 	}
 	return []string{
 		"-nodefaults", "-no-user-config", "-display", "none",
-		"-machine", "q35,sata=off,smbus=off,smm=off,vmport=off", "-accel", accelerator, "-cpu", cpu,
+		"-machine", "q35,sata=off,smbus=off,smm=off,vmport=off", "-accel", accelerator, "-cpu", cpu, "-smp", cores,
 		"-drive", "if=pflash,format=raw,readonly=on,file=" + firmware.Code,
 	}
 }

@@ -24,15 +24,16 @@ const Program = "qemu-system-x86_64"
 // The files of a VM. QEMU runs in their folder and is given these short names,
 // and no socket has a path, so that the folder's path can be anything.
 const (
-	diskFile    = "disk.img"
-	varsFile    = "uefi-vars.fd"
-	consoleFile = "console.log"
-	logFile     = "qemu.log"
-	pidFile     = "qemu.pid"
-	stateFile   = "vm.json"
-	monitorPipe = "monitor"
-	tpmDir      = "tpm"
-	tpmLock     = tpmDir + "/.lock"
+	diskFile        = "disk.img"
+	varsFile        = "uefi-vars.fd"
+	consoleFile     = "console.log"
+	lastConsoleFile = "console-before.log"
+	logFile         = "qemu.log"
+	pidFile         = "qemu.pid"
+	stateFile       = "vm.json"
+	monitorPipe     = "monitor"
+	tpmDir          = "tpm"
+	tpmLock         = tpmDir + "/.lock"
 )
 
 // A VM is the folder that holds one virtual machine.
@@ -82,13 +83,14 @@ func (vm VM) prepare(ctx context.Context, firmware Firmware) error {
 	if err != nil {
 		return err
 	}
+	_ = os.Rename(vm.Console(), vm.path(lastConsoleFile)) // the first start has none
 	return errors.Join(os.WriteFile(vm.path(varsFile), vars, 0o600), os.WriteFile(vm.Console(), nil, 0o600), vm.makeTPM(ctx))
 }
 
 func arguments(firmware Firmware, state State) []string {
 	forwards := fmt.Sprintf("hostfwd=tcp:%s-:%d,hostfwd=tcp:%s-:%d", state.TLSAddr(), machine.TLSPort, state.LocalAddr(), machine.LocalPort)
 	return append(baseArguments(firmware, state.Accelerator),
-		"-name", "bailey", "-m", "1024", "-smp", "2", "-pidfile", pidFile,
+		"-name", "bailey", "-m", "1024", "-pidfile", pidFile,
 		"-drive", "if=pflash,format=raw,file="+varsFile,
 		"-drive", "if=none,id=disk,format=raw,cache=writeback,werror=report,file="+diskFile,
 		"-device", "virtio-blk-pci,drive=disk,bootindex=0",

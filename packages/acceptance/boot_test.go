@@ -48,7 +48,7 @@ func TestRunLeavesARunningMachineAlone(t *testing.T) {
 func TestEveryKilledServiceComesBack(t *testing.T) {
 	m := testworld.Booted(t)
 	for _, old := range machineStatus(t, m).Services {
-		m.Try(t, "restart", old.Name) // the gateway dies before it can answer
+		m.Run(t, "restart", old.Name)
 		testworld.Eventually(t, old.Name+" is back", func() bool {
 			var now api.Machine
 			_ = json.Unmarshal([]byte(m.Try(t, "--json", "status").Stdout), &now) // it has no services while the gateway is down

@@ -51,8 +51,8 @@ func (l *logs) add(service, text string) {
 	text = strings.Clone(text[:min(len(text), maxLineBytes)])
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	lines := append(l.lines[service], api.LogLine{Time: time.Now(), Service: service, Text: text})
-	l.lines[service] = lines[max(0, len(lines)-maxLines):]
+	kept := l.lines[service]
+	l.lines[service] = append(kept[max(0, len(kept)+1-maxLines):], api.LogLine{Time: time.Now(), Service: service, Text: text})
 	if service == machine.Supervisor.Name || !l.private && service != "ntp" { // offline, ntp complains each second
 		fmt.Fprintf(l.console, "[%6.2f] %s: %s\n", uptime().Seconds(), service, text)
 	}

@@ -50,10 +50,12 @@ func awaitPowerButton(device string) error {
 	return err
 }
 
-// shutDownSoon leaves time for the answer to reach the owner.
+// answerTime is left for an answer to reach the owner before its way is cut.
+const answerTime = time.Second
+
 func (s *supervisor) shutDownSoon(command int) func(context.Context, ipc.None) (ipc.None, error) {
 	return func(context.Context, ipc.None) (ipc.None, error) {
-		time.AfterFunc(time.Second, func() { s.shutDown(command) })
+		time.AfterFunc(answerTime, func() { s.shutDown(command) })
 		return ipc.None{}, nil
 	}
 }

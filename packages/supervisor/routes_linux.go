@@ -6,6 +6,7 @@ import (
 	"log"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -39,6 +40,10 @@ func restart(_ context.Context, name string) (ipc.None, error) {
 		return ipc.None{}, err
 	}
 	log.Printf("killing %s for the owner", name)
+	if name == machine.Gateway.Name { // it has the answer to relay first
+		time.AfterFunc(answerTime, func() { logIf(killService("/restart", name)) })
+		return ipc.None{}, nil
+	}
 	return ipc.None{}, killService("/restart", name)
 }
 

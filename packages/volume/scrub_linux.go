@@ -107,6 +107,9 @@ func shred(path string) error {
 		return err
 	}
 	defer f.Close()
+	if err := durable.SyncDir(filepath.Dir(path)); err != nil { // a cut must not give it back its old name
+		return err
+	}
 	zeros := make([]byte, 1<<20)
 	err = eachExtent(f, func(start, end int64) (err error) {
 		for ; start < end && err == nil; start += int64(len(zeros)) {
