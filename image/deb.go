@@ -16,13 +16,18 @@ import (
 	"github.com/ulikunitz/xz"
 )
 
-// unpackDeb writes the regular files of a Debian package under dir.
-func unpackDeb(deb []byte, dir string) error {
+// DebData returns the tar stream of a Debian package's files.
+func DebData(deb []byte) (io.Reader, error) {
 	name, member, err := dataMember(deb)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	data, err := decompress(name, member)
+	return decompress(name, member)
+}
+
+// unpackDeb writes the regular files of a Debian package under dir.
+func unpackDeb(deb []byte, dir string) error {
+	data, err := DebData(deb)
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"bailey/packages/cell"
 	"bailey/packages/ipc"
 	"bailey/packages/machine"
+	"bailey/packages/packs"
 	"bailey/packages/volume"
 )
 
@@ -22,7 +23,12 @@ type host struct {
 // Start completes config with what is on the volume, starts the cell, and adds its calls to m.
 func Start(m *ipc.Mux, v *volume.Volume, config cell.Config) error {
 	config.HomeLabels, config.Home = machine.Perm+"/home-labels", v.Home
-	config.Pack = func(string) (string, error) { return "", errors.New("no such pack") }
+	shelf, err := packs.Open(machine.Perm+"/packs", machine.Run+"/packs")
+	if err != nil {
+		return err
+	}
+	shelf.Routes(m)
+	config.Pack = shelf.Mount
 	c, err := cell.New(config)
 	if err != nil {
 		return err

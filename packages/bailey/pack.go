@@ -1,0 +1,143 @@
+package main
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"bailey/image/pack"
+	"bailey/packages/api"
+	"bailey/packages/ipc"
+)
+
+func init() {
+	cmd := &cobra.Command{Use: "pack", Short: "Give jobs more programs, from Debian's packages or a container image"}
+	cmd.AddCommand(packAddCommand(), packBuildCommand(), &cobra.Command{
+		Use: "fetch PACKAGE,...", Short: "Download Debian's packages now, to build a pack offline later", Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			files, err := pack.Download(cmd.Context(), strings.Split(args[0], ","), progress)
+			if err != nil {
+				return err
+			}
+			return done(files, "%d packages are in the cache.", len(files))
+		},
+	}, &cobra.Command{
+		Use: "list", Short: "List the packs", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			packs, err := call(cmd, api.PackList, ipc.None{})
+			if err != nil {
+				return err
+			}
+			return table(packs, "There are no packs. Add one with `bailey pack add python --debian python3`.", []string{"NAME", "SIZE", "ADDED", "FROM"},
+				func(p api.Pack) []string {
+					return []string{p.Name, fmt.Sprint(mebibytes(p.Size), " MiB"), p.Added.Local().Format(time.DateOnly), p.Source}
+				})
+		},
+	}, &cobra.Command{
+		Use: "remove NAME", Short: "Remove a pack", Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			none, err := call(cmd, api.PackRemove, args[0])
+			if err != nil {
+				return err
+			}
+			return done(none, "Removed the pack %s.", args[0])
+		},
+	})
+	root.AddCommand(cmd)
+}
+
+func mebibytes(size int64) int64 { return (size + 1<<20 - 1) >> 20 }
+
+// packSource adds the flags that say what to build from. Exactly one of them, or of others, is needed.
+func packSource(cmd *cobra.Command, source *pack.Source, others ...string) *cobra.Command {
+	cmd.Flags().StringSliceVar(&source.Debian, "debian", nil, "build it from these Debian `PACKAGES`, with commas between them")
+	cmd.Flags().StringVar(&source.OCI, "oci", "", "build it from an `IMAGE`: in a registry, an OCI layout, or a file from docker save")
+	cmd.MarkFlagsOneRequired(append(others, "debian", "oci")...)
+	cmd.MarkFlagsMutuallyExclusive(append(others, "debian", "oci")...)
+	return cmd
+}
+
+func packBuildCommand() *cobra.Command {
+	var source pack.Source
+	return packSource(&cobra.Command{
+		Use: "build FILE", Short: "Build a pack into a file; needs no appliance", Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := pack.Build(cmd.Context(), source, args[0], progress); err != nil {
+				return err
+			}
+			return done(map[string]string{"file": args[0]}, "Built %s. Add it with `bailey pack add NAME --file %[1]s`.", args[0])
+		},
+	}, &source)
+}
+
+func packAddCommand() *cobra.Command {
+	var source pack.Source
+	var file string
+	cmd := &cobra.Command{
+		Use: "add NAME", Short: "Build a pack and add it, in place of any of that name", Args: cobra.ExactArgs(1),
+		Example: "  bailey pack add dev --debian git,python3\n  bailey exec --pack dev -- python3 --version",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			p := api.Pack{Name: args[0], Source: "file " + filepath.Base(file)}
+			if err := api.CheckPackName(p.Name); err != nil {
+				return err
+			}
+			if _, err := call(cmd, api.PackList, ipc.None{}); err != nil { // before minutes of building
+				return err
+			}
+			if file == "" {
+				dir, err := os.MkdirTemp("", "bailey")
+				if err != nil {
+					return err
+				}
+				defer os.RemoveAll(dir)
+				file, p.Source = filepath.Join(dir, "pack"), source.String()
+				if err := pack.Build(cmd.Context(), source, file, progress); err != nil {
+					return err
+				}
+			}
+			p, err := uploadPack(cmd.Context(), p, file)
+			if err != nil {
+				return err
+			}
+			return done(p, "Added the pack %s (%d MiB). Use it with `bailey exec --pack %[1]s -- COMMAND`.", p.Name, mebibytes(p.Size))
+		},
+	}
+	cmd.Flags().StringVar(&file, "file", "", "take it from a `FILE` that bailey pack build made")
+	return packSource(cmd, &source, "file")
+}
+
+func uploadPack(ctx context.Context, p api.Pack, file string) (api.Pack, error) {
+	f, err := os.Open(file)
+	if err != nil {
+		return p, err
+	}
+	defer f.Close()
+	sum := sha256.New()
+	p.Size, err = io.Copy(sum, f)
+	p.SHA256 = hex.EncodeToString(sum.Sum(nil))
+	client, connectErr := connect()
+	if err := errors.Join(err, connectErr); err != nil {
+		return p, err
+	}
+	return api.PackAdd.Upload(ctx, client, p, io.TeeReader(io.NewSectionReader(f, 0, p.Size), &packProgress{size: p.Size}))
+}
+
+// packProgress reports each tenth of an upload.
+type packProgress struct{ sent, size int64 }
+
+func (p *packProgress) Write(b []byte) (int, error) {
+	before := p.sent
+	if p.sent += int64(len(b)); p.size > 10<<20 && p.sent*10/p.size > before*10/p.size {
+		progress("Sent %d of %d MiB", mebibytes(p.sent), mebibytes(p.size))
+	}
+	return len(b), nil
+}
