@@ -191,10 +191,13 @@ func rank(f api.Fact) int {
 // Vouched returns as much of f as has Plain labels: its text, or else the
 // owner's sentences alone. It reports false if there is nothing.
 func Vouched(f api.Fact) (string, bool) {
-	if IsPlain(f.Labels) {
-		return f.Text, true
+	switch {
+	case !IsPlain(f.Labels):
+		return `The owner said: "` + f.Quote + `"`, f.Quote != ""
+	case f.Person != "" && !strings.Contains(words.Fold(f.Text), words.Fold(f.Person)):
+		return f.Person + ": " + f.Text, true
 	}
-	return `The owner said: "` + f.Quote + `"`, f.Quote != ""
+	return f.Text, true
 }
 
 // Confirm records that a fact was said again. One message counts once.

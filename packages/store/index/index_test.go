@@ -1,0 +1,66 @@
+package index_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"bailey/packages/store/index"
+)
+
+// first returns the text of the best hit among lines of "THREAD DATE SPEAKER TEXT".
+func first(t *testing.T, query string, lines ...string) string {
+	t.Helper()
+	x := index.New()
+	var texts []string
+	for i, line := range lines {
+		f := strings.SplitN(line, " ", 4)
+		at, err := time.Parse(time.DateOnly, f[1])
+		if err != nil {
+			t.Fatal(err)
+		}
+		x.Add(index.Doc{Key: int64(i), Thread: f[0], Time: at, Speaker: f[2], Text: f[3]})
+		texts = append(texts, f[3])
+	}
+	return texts[x.Search(query, 1)[0].Key]
+}
+
+func TestAnAnswerIsFoundByItsQuestion(t *testing.T) {
+	got := first(t, "What instrument does Bo play?",
+		"a 2026-01-01 Ann Which instrument do you play?", "b 2026-01-01 Bo Another chat.", "a 2026-01-01 Bo The oboe.")
+	if got != "The oboe." {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestADateInTheQueryPicksTheTime(t *testing.T) {
+	lines := []string{"a 2025-03-05 Bo Dinner one", "a 2026-03-05 Bo Dinner two", "a 2026-03-20 Bo Dinner three", "a 2026-08-01 Bo Dinner four"}
+	for date, want := range map[string]string{
+		"in 2025": "one", "March 2025": "one", "on 4 March, 2026": "two", "March 5th 2026": "two", "2026-03-20": "three", "2026年3月20日": "three", "in August": "four",
+	} {
+		if got := first(t, "dinner "+date, lines...); got != "Dinner "+want {
+			t.Errorf("%s: got %q", date, got)
+		}
+	}
+}
+
+func TestCompoundsMatchTheirParts(t *testing.T) {
+	lines := []string{"a 2026-01-01 Bo Our roadtrip", "b 2026-01-01 Bo The book club", "c 2026-01-01 Bo Nothing"}
+	if got := first(t, "road trip", lines...) + first(t, "bookclub", lines...); got != "Our roadtripThe book club" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func FuzzSearch(f *testing.F) {
+	f.Add("We met on 3 May 2026? 周五", "who met 2026-13-39")
+	f.Fuzz(func(t *testing.T, text, query string) {
+		x := index.New()
+		x.Add(index.Doc{Thread: "a", Speaker: query, Text: text})
+		x.Remove(x.Add(index.Doc{Key: 1, Thread: "a", Text: query}))
+		for _, hit := range x.Search(query, 5) {
+			if hit.Key != 0 || !(hit.Score > -1) {
+				t.Errorf("%+v", hit)
+			}
+		}
+	})
+}
