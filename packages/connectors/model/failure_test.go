@@ -55,6 +55,7 @@ func TestRefusals(t *testing.T) {
 		{400, "", `{"error":{"code":400,"type":"exceed_context_size_error","message":"No."}}`, api.CodeTooLong, "too long", 1},
 		{400, "", `{"message":"This model's maximum context length is 4096 tokens."}`, api.CodeTooLong, "4096", 1},
 		{429, "", `{"error":{"message":"Request too large for m on tokens per min"}}`, api.CodeTooLong, "per min", 1},
+		{500, "", `{"error":{"message":"input (902 tokens) is too large to process."}}`, api.CodeTooLong, "902", 1},
 		{413, "", ``, api.CodeTooLong, "too long", 1},
 		{404, "", `{"error":"model 'm' not found"}`, "", "It says: model 'm' not found", 1},
 		{401, "", `{}`, "", "valid key", 1},

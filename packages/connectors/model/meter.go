@@ -78,9 +78,9 @@ func (m *meter) tryReserve(least, most int) (hold, <-chan struct{}, error) {
 	switch {
 	case left < most && m.held > 0 && left+m.held >= least:
 		return hold{}, m.settled, nil
-	case left < least:
-		return hold{}, nil, ipc.Errorf(api.CodeCapped, "the daily cap of %d tokens leaves too few for this (%d are used): "+
-			"wait until the day %s ends in UTC, or raise it with `bailey model cap N`", m.ledger.Cap, day.Counted, day.Date)
+	case left < least: // a clean job may hear this, so it has no count, which a private one could steer
+		return hold{}, nil, ipc.Errorf(api.CodeCapped, "the daily cap of %d tokens leaves too few for this: "+
+			"wait until the day %s ends in UTC, or raise it with `bailey model cap N`", m.ledger.Cap, day.Date)
 	}
 	h := hold{day, min(left, most)}
 	day.Counted += h.tokens

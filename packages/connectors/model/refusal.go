@@ -72,7 +72,7 @@ func parseRefusal(body []byte) *refusal {
 
 var (
 	spentWords   = regexp.MustCompile(`(?i)insufficient[_ ](quota|balance|credit|funds)|billing_(error|hard_limit)|credit balance|usage limits?|spend(ing)?[_ ]limit|exceeded_current_quota`)
-	tooLongWords = regexp.MustCompile(`(?i)context[_ ](length|size|window|limit)|(prompt|input) is too (long|large)|request[_ ]too[_ ]large|input token count|maximum prompt length|reduce the length`)
+	tooLongWords = regexp.MustCompile(`(?i)context[_ ](length|size|window|limit)|(prompt|input)( \(\d+ tokens\))? is too (long|large)|request[_ ]too[_ ]large|input token count|maximum prompt length|reduce the length`)
 )
 
 func (r *refusal) spent() bool {

@@ -1,6 +1,7 @@
 package web_test
 
 import (
+	"net/http"
 	"net/url"
 	"strings"
 	"testing"
@@ -40,20 +41,39 @@ func (v *visit) answer(req llm.Request) llm.Message {
 		return script.Say("Then I will not.")
 	case strings.Contains(last.Text, "Order tea"):
 		return script.Call("shell", map[string]string{"command": "fetch -X POST -d 'tea=1&note=<b>for Ada</b>' https://shop.test/orders"})
-	}
-	select {
-	case <-v.goOn:
-	case <-v.Context().Done():
+	case strings.Contains(last.Text, "Count"):
+		return script.Say("Counted.")
 	}
 	return script.Say("Here at last.")
 }
 
+// A slowWriter holds an answer after its first words.
+type slowWriter struct {
+	http.ResponseWriter
+	goOn, gone <-chan struct{}
+}
+
+func (w slowWriter) Write(p []byte) (int, error) {
+	if strings.Contains(string(p), `" last."`) {
+		select {
+		case <-w.goOn:
+		case <-w.gone:
+		}
+	}
+	return w.ResponseWriter.Write(p)
+}
+
+func (w slowWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
 func TestOwnerUsesThePage(t *testing.T) {
 	v := &visit{appliance: testworld.Native(t), browser: newBrowser(t), goOn: make(chan struct{})}
 	v.shop = testworld.Serve(t, "shop.test", testworld.Text("accepted "+markup))
-	testworld.Serve(t, "model.test", &script.Model{Key: testworld.ModelKey, Answer: v.answer, Review: func(llm.Request) llm.Message {
+	model := &script.Model{Key: testworld.ModelKey, Answer: v.answer, Review: func(llm.Request) llm.Message {
 		return script.Say("Orders the <i>tea</i> that you asked for.")
-	}})
+	}}
+	testworld.Serve(t, "model.test", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		model.ServeHTTP(slowWriter{w, v.goOn, r.Context().Done()}, r)
+	}))
 	v.logIn()
 	v.setModel()
 	v.answerCards()
@@ -61,6 +81,7 @@ func TestOwnerUsesThePage(t *testing.T) {
 	v.loseTheConnection()
 	v.stop()
 	v.pause()
+	v.readEarlier()
 	v.logOut()
 }
 
@@ -138,7 +159,7 @@ func (v *visit) seeOnlyText() {
 
 func (v *visit) loseTheConnection() {
 	v.fill("#text", "Take your time.\r")
-	v.sees("#activity", "Working")
+	v.sees("#draft", "Here at")
 	v.line.setDown(true)
 	v.sees("#trouble", "cannot be reached")
 	v.goOn <- struct{}{}
@@ -153,6 +174,7 @@ func (v *visit) loseTheConnection() {
 }
 
 func (v *visit) stop() {
+	v.sees("#draft", "Here at")
 	v.click("#stop")
 	v.sees("#log .notice.failed", "")
 	v.until(`!document.querySelector("#stop").checkVisibility()`)
@@ -174,6 +196,19 @@ func (v *visit) pause() {
 	}
 	v.click("#pause")
 	v.until(`!document.querySelector("#pause").checked`)
+}
+
+func (v *visit) readEarlier() {
+	for range 50 {
+		v.appliance.Run(v, "chat", "Count.")
+	}
+	v.do(chromedp.Reload())
+	v.sees("#earlier", "earlier")
+	v.click("#earlier")
+	v.sees("#log", "Order tea, please.")
+	if n := strings.Count(eval[string](v.browser, `document.querySelector("#log").textContent`), "Counted."); n != 50 {
+		v.Errorf("the page has %d of 50 answers", n)
+	}
 }
 
 func (v *visit) logOut() {

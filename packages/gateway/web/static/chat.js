@@ -74,7 +74,7 @@ async function submit() {
   send.disabled = atEnd = true;
   await attempt(problem, async () => {
     await call("store/chat.send", unsent);
-    if (text.value.startsWith(unsent.text)) text.value = text.value.slice(unsent.text.length);
+    if (text.value.startsWith(unsent.text)) text.value = text.value.slice(unsent.text.length).trimStart();
     unsent = { text: "", key: "" };
   });
   send.disabled = false;
@@ -87,7 +87,8 @@ byId("composer").addEventListener("submit", (event) => {
 });
 text.addEventListener("keydown", (event) => {
   // On a touch keyboard, and while a character is being composed, Enter is part of the text.
-  if (event.key !== "Enter" || event.shiftKey || event.isComposing || matchMedia("(pointer: coarse)").matches) return;
+  const composing = event.isComposing || event.keyCode === 229; // Safari sets only the second
+  if (event.key !== "Enter" || event.shiftKey || composing || matchMedia("(pointer: coarse)").matches) return;
   event.preventDefault();
   submit();
 });

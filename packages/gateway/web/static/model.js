@@ -55,6 +55,7 @@ function fill(preset, model) {
   name.value = model?.name ?? "";
   name.placeholder = preset.example && `For example, ${preset.example}`;
   embedding.value = model?.embedding ?? "";
+  context.placeholder = model ? `Ask the server (now ${model.context})` : "Ask the server";
   key.value = context.value = byId("model-error").textContent = ""; // a key is for one provider
   describe();
 }
