@@ -95,7 +95,9 @@ func (s *session) reply(_ context.Context, reply llm.Reply) (none ipc.None, err 
 	return none, s.store(s.ctx, func() {
 		s.room.draft, s.room.steps = nil, steps(said.Calls)
 		s.calls, s.answered = calls, len(calls) == 0
-		s.replies++
+		if s.replies++; s.answered {
+			s.finish()
+		}
 	}, messages...)
 }
 

@@ -44,6 +44,7 @@ type session struct {
 	labels label.Set // of the prompt
 
 	ctx     context.Context // ends with the job; the job cannot end a tool's work sooner
+	finish  func()          // ends the job
 	info    job.Info
 	agent   jobs.Running
 	serving sync.RWMutex // shared by the calls under way
@@ -60,7 +61,7 @@ type session struct {
 func (s *session) run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	s.ctx = ctx
+	s.ctx, s.finish = ctx, cancel
 	conn, output, err := s.start(ctx)
 	if err != nil {
 		return err
