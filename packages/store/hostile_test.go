@@ -20,7 +20,7 @@ import (
 
 // asAgent takes a turn with f in the place of the agent's program.
 func (r *rig) asAgent(f func(ctx context.Context, store *ipc.Client) error) api.Message {
-	r.agent = func(ctx context.Context, conn net.Conn) error { return f(ctx, loop.Over(conn)) }
+	r.agent = func(ctx context.Context, conn net.Conn) error { return f(ctx, must(loop.Over(ctx, conn))) }
 	return r.chat("hello")
 }
 

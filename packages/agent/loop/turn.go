@@ -19,7 +19,11 @@ import (
 // Turn takes the turn that the store serves on conn. The model is offered the
 // store's tools and own.
 func Turn(ctx context.Context, conn net.Conn, connectors *ipc.Client, own []tool.Tool) error {
-	s := store{Over(conn)}
+	client, err := Over(ctx, conn)
+	if err != nil {
+		return err
+	}
+	s := store{client}
 	prompt, err := api.TurnPrompt.Do(ctx, s.Client, ipc.None{})
 	if err != nil {
 		return err
@@ -34,14 +38,14 @@ func Turn(ctx context.Context, conn net.Conn, connectors *ipc.Client, own []tool
 }
 
 // Over returns a client whose calls share conn, as unencrypted HTTP/2.
-func Over(conn net.Conn) *ipc.Client {
-	var protocols http.Protocols
-	protocols.SetUnencryptedHTTP2(true)
-	return &ipc.Client{Transport: &http.Transport{
-		Protocols:       &protocols,
-		MaxConnsPerHost: 1,
-		DialContext:     func(context.Context, string, string) (net.Conn, error) { return conn, nil },
-	}}
+func Over(ctx context.Context, conn net.Conn) (*ipc.Client, error) {
+	transport := http.Transport{
+		Protocols:   new(http.Protocols),
+		DialContext: func(context.Context, string, string) (net.Conn, error) { return conn, nil },
+	}
+	transport.Protocols.SetUnencryptedHTTP2(true)
+	shared, err := transport.NewClientConn(ctx, "http", "turn:80")
+	return &ipc.Client{Transport: shared}, err
 }
 
 // store is the record of a turn.

@@ -23,7 +23,7 @@ func worry(brief string, contacts []string) string {
 	switch {
 	case identifies(text):
 		return "it holds a number, code or e-mail address"
-	case patterns().address.MatchString(text):
+	case patterns().address.MatchString(patterns().noAddress.ReplaceAllString(text, "")):
 		return "it holds an address"
 	case names(spaced, contacts):
 		return "it names someone you know"
@@ -99,21 +99,22 @@ func words(text string) string {
 	return " " + strings.Join(strings.Fields(b.String()), " ") + " "
 }
 
-type compiled struct{ code, number, harmless, address *regexp.Regexp }
+type compiled struct{ code, number, harmless, address, noAddress *regexp.Regexp }
 
 var patterns = sync.OnceValue(func() compiled {
 	const (
 		year     = `(19|20)\d\d`
 		day      = `[0-3]?\d`
 		date     = year + `[-/.]` + day + `[-/.]` + day + `|` + day + `[-/.]` + day + `[-/.]` + year
-		round    = `[1-9]\d{0,2}([ .,]?000)+|[1-9]\d?[.,]?\d?00|` + year
+		round    = `[1-9]\d{0,2}([ .,]\d\d0)?([ .,]?000)+|[1-9]\d?[.,]?\d?00|` + year
 		quantity = `(` + date + `|` + round + `)`
 	)
 	return compiled{
-		code: regexp.MustCompile(`\S@\S|(^|\s)@\w|://\S*[?#]\S|\w\?\w+=|[〇零一二三四五六七八九]{6}|\d\.\d{4}`),
+		code: regexp.MustCompile(`\S@\S|(^|\s)@\w|://\S*[?#]\S|\w\?\w+=|[〇零一二三四五六七八九]{6}|\d\.\d{4,}\D{1,5}\d+\.\d{4}`),
 		// Digits, as the groups of a telephone, card or account number are written.
-		number:   regexp.MustCompile(`\d+([-./() ]{1,3}\d+|,\d{3})*`),
-		harmless: regexp.MustCompile(`^(\d\d?( ?- ?\d\d?)? )?` + quantity + `(( ?- ?| |/)` + quantity + `)?( \d\d?)?$`),
+		number:    regexp.MustCompile(`\d+([-./() ]{1,3}\d+|,\d{3})*`),
+		harmless:  regexp.MustCompile(`^(\d\d?( ?- ?\d\d?)? )?` + quantity + `(( ?- ?| |/)` + quantity + `)?( \d\d?)?$`),
+		noAddress: regexp.MustCompile(`\b(street (food|art|market)|road (trip|bike)|wall street)`),
 		address: regexp.MustCompile(strings.Join([]string{
 			`\b\d{1,5}[a-z]?,? ([\pL\d.'-]+ ){1,3}(street|st|road|rd|avenue|ave|lane|ln|boulevard|blvd|terrace|crescent|parkway|marg)\b`,
 			`\b\d{1,5}[a-z]? [\pL'-]{4,} (drive|dr|court|ct|close|place|way)([,.]|$)`,
