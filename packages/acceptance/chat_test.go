@@ -15,15 +15,6 @@ import (
 	"bailey/packages/testworld/script"
 )
 
-func mustHold(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is not in %q", part, text)
-		}
-	}
-}
-
 // inOrder is a model that makes these calls one after another, and then answers with the last result.
 func inOrder(calls ...llm.Message) func(llm.Request) llm.Message {
 	return func(r llm.Request) llm.Message {
@@ -54,7 +45,7 @@ func TestChatWorksOnAFileAndHandsOneBack(t *testing.T) {
 		script.Call("read_file", map[string]string{"path": "/workspace/sorted.csv"}),
 	))
 	r := a.Start(t, strings.NewReader("sort my list\n"), "chat").Wait()
-	if mustHold(t, r.Stderr, "shell sort /files/list.csv"); r.Stdout != "apples\nplums\n" || r.Code != 0 {
+	if wantText(t, r.Stderr, "shell sort /files/list.csv"); r.Stdout != "apples\nplums\n" || r.Code != 0 {
 		t.Errorf("chat: %+v", r)
 	}
 	local := filepath.Join(t.TempDir(), "sorted.csv")
@@ -62,10 +53,10 @@ func TestChatWorksOnAFileAndHandsOneBack(t *testing.T) {
 	if got, err := os.ReadFile(local); string(got) != r.Stdout {
 		t.Errorf("saved %q, %v", got, err)
 	}
-	mustHold(t, a.Run(t, "chat", "--history"), "hello", "sort my list", "plums")
+	wantText(t, a.Run(t, "chat", "--history"), "hello", "sort my list", "plums")
 }
 
-func TestExecPassesOnInputOutputAndExitCode(t *testing.T) {
+func TestExecStreamsAndNeverWaitsForItsInput(t *testing.T) {
 	a := testworld.Native(t)
 	big := strings.Repeat("0123456789abcde\n", 1<<18)
 	if r := a.Start(t, strings.NewReader(big), "exec", "--env", "WORD=oh", "--", "sh", "-c", "cat; echo $WORD >&2; exit 7").Wait(); r.Stdout != big || r.Stderr != "oh\n" || r.Code != 7 {
@@ -77,7 +68,7 @@ func TestExecPassesOnInputOutputAndExitCode(t *testing.T) {
 	}
 	defer typing.Close()
 	for _, unread := range []io.Reader{open, strings.NewReader(big + big + big)} {
-		mustHold(t, a.Start(t, unread, "exec", "echo", "done").Output(), "done")
+		wantText(t, a.Start(t, unread, "exec", "echo", "done").Output(), "done")
 	}
 }
 
@@ -111,7 +102,7 @@ func TestATurnAtACardGoesOnAfterARestart(t *testing.T) {
 			a.Run(t, "cards", "allow", card.ID)
 			a.Try(t, "cards", "allow", card.ID)
 			if what != "machine" {
-				mustHold(t, chat.Output(), "Result: ordered")
+				wantText(t, chat.Output(), "Result: ordered")
 			}
 			testworld.Eventually(t, "the answer", func() bool { return strings.Contains(a.Run(t, "chat", "--history"), "Result: ordered") })
 			if got := shop.Requests(); len(got) != 1 {
@@ -146,7 +137,7 @@ func TestErrandsReadTheWebWithFewCards(t *testing.T) {
 	}{{"weather", "Sunny in Porto", 0}, {"my trips", "Sunny in Evora", 1}, {"Braga", "Sunny in Braga", 1}} {
 		chat := a.Start(t, nil, "chat", c.message)
 		cards := a.AnswerAll(t, chat, true)
-		if mustHold(t, chat.Output(), c.found); len(cards) != c.cards {
+		if wantText(t, chat.Output(), c.found); len(cards) != c.cards {
 			t.Errorf("%q took cards %+v", c.message, cards)
 		}
 	}

@@ -62,7 +62,7 @@ func runExec(ctx context.Context, request api.ExecRequest) error {
 	if *asJSON {
 		stdout, stderr = &kept[0], &kept[1]
 	}
-	err = api.Exec.Upload(ctx, client, request, input(ctx), func(e api.ExecEvent) (err error) {
+	err = api.Exec.Upload(ctx, client, request, input{}, func(e api.ExecEvent) (err error) {
 		switch {
 		case e.Stdout != nil:
 			_, err = stdout.Write(e.Stdout)
@@ -88,15 +88,15 @@ func runExec(ctx context.Context, request api.ExecRequest) error {
 	return err
 }
 
-// input is standard input, with reads that end when ctx does.
-func input(ctx context.Context) io.Reader {
-	r, w := io.Pipe()
-	context.AfterFunc(ctx, func() { r.Close() })
-	go func() {
-		_, _ = io.Copy(w, os.Stdin) // an input that cannot be read is empty
-		w.Close()
-	}()
-	return r
+// input is standard input. One that cannot be read is empty.
+type input struct{}
+
+func (input) Read(p []byte) (int, error) {
+	n, err := os.Stdin.Read(p)
+	if err != nil {
+		err = io.EOF
+	}
+	return n, err
 }
 
 // jobOutput returns a writer that passes bytes on as they are, unless f is a

@@ -97,10 +97,13 @@ func (c *Client) open(ctx context.Context, e Endpoint, in any, upload io.Reader)
 	if upload != nil {
 		body = io.MultiReader(body, strings.NewReader("\n"), upload)
 	}
+	ctx, cancel := context.WithCancel(ctx)
 	resp, err := c.Post(ctx, e, body)
 	if err != nil {
+		cancel()
 		return nil, err
 	}
+	resp.Body = cancelling{resp.Body, cancel}
 	if resp.StatusCode == http.StatusOK {
 		return resp.Body, nil
 	}
@@ -110,6 +113,18 @@ func (c *Client) open(ctx context.Context, e Endpoint, in any, upload io.Reader)
 		return nil, fmt.Errorf("%s: %s", e.Path(), resp.Status)
 	}
 	return nil, &Error{Code: f.Code, Message: f.Error}
+}
+
+// cancelling ends a call before it closes the reply. Under HTTP/2, Close would
+// wait for an upload that has nothing to read yet.
+type cancelling struct {
+	io.ReadCloser
+	cancel func()
+}
+
+func (c cancelling) Close() error {
+	c.cancel()
+	return c.ReadCloser.Close()
 }
 
 // Do makes the call.
