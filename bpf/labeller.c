@@ -149,7 +149,7 @@ static __always_inline int same_job(struct sock *a, struct sock *b)
 {
 	if (slot_of(caller()) >= SLOTS)
 		return 0;
-	return allow_if(a->__sk_common.skc_net.net == b->__sk_common.skc_net.net);
+	return allow_if(a && b && a->__sk_common.skc_net.net == b->__sk_common.skc_net.net);
 }
 
 SEC("lsm/unix_stream_connect")
