@@ -2,6 +2,9 @@ package attest_test
 
 import (
 	"bytes"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"os"
@@ -96,19 +99,49 @@ func TestReplayedQuoteIsRefused(t *testing.T) {
 	}
 }
 
-func TestKeyThatSignsAnythingIsRefused(t *testing.T) {
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+// A real TPM signs each of these for whoever has it, after any boot.
+func TestOnlyATPMsOwnQuoteOfTheRightPCRsCounts(t *testing.T) {
 	_, image := tpmtest.UKI(t, []byte("programs"))
 	chip := tpmtest.New(t)
 	chip.Boot(image)
-	e := quote(t, chip)
-	key, err := tpm2.Unmarshal[tpm2.TPMTPublic](e.Key)
-	if err != nil {
-		t.Fatal(err)
-	}
-	key.ObjectAttributes.Restricted = false
-	e.Key = tpm2.Marshal(key)
-	if _, err := attest.Verify(e, binding, image); !errors.Is(err, attest.ErrMalformed) {
-		t.Error(err)
+	genuine := quote(t, chip)
+	signer := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
+	point := must(signer.PublicKey.Bytes())
+	otherPCRs := attest.Selection()
+	otherPCRs.PCRSelections[0].PCRSelect = tpm2.PCClientCompatible.PCRs(8, 14, 15, 16)
+
+	for name, c := range map[string]struct {
+		restricted bool
+		quote      []byte
+		want       error
+	}{
+		"as the TPM made it":        {true, genuine.Quote, nil},
+		"a key that signs anything": {false, genuine.Quote, attest.ErrMalformed},
+		"text from outside the TPM": {true, append([]byte{0}, genuine.Quote[1:]...), attest.ErrMalformed},
+		"other PCRs":                {true, bytes.Replace(genuine.Quote, tpm2.Marshal(attest.Selection()), tpm2.Marshal(otherPCRs), 1), attest.ErrMalformed},
+	} {
+		key := must(tpm2.Unmarshal[tpm2.TPMTPublic](genuine.Key))
+		key.ObjectAttributes.Restricted = c.restricted
+		*must(key.Unique.ECC()) = tpm2.TPMSECCPoint{X: tpm2.TPM2BECCParameter{Buffer: point[1:33]}, Y: tpm2.TPM2BECCParameter{Buffer: point[33:]}}
+		sum := sha256.Sum256(c.quote)
+		r, s, err := ecdsa.Sign(rand.Reader, signer, sum[:])
+		if err != nil {
+			t.Fatal(err)
+		}
+		signature := must(tpm2.Unmarshal[tpm2.TPMTSignature](genuine.Signature))
+		ecc := must(signature.Signature.ECDSA())
+		ecc.SignatureR.Buffer, ecc.SignatureS.Buffer = r.Bytes(), s.Bytes()
+		e := api.Evidence{Key: tpm2.Marshal(key), Quote: c.quote, Signature: tpm2.Marshal(signature), EventLog: genuine.EventLog}
+		if _, err := attest.Verify(e, binding, image); !errors.Is(err, c.want) {
+			t.Errorf("%s: got %v, want %v", name, err, c.want)
+		}
 	}
 }
 

@@ -35,6 +35,13 @@ func TestCodesAndTokensExpire(t *testing.T) {
 	})
 }
 
+func TestClockThatStepsBackProlongsNoToken(t *testing.T) {
+	issued := time.Now().Add(2 * clockSlack)
+	if (ticket{issued, issued.Add(tokenLife)}).valid() {
+		t.Error("a token is valid two days before it was issued")
+	}
+}
+
 func TestGuessesAreRateLimited(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l := newLogins(t)

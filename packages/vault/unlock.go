@@ -8,7 +8,6 @@ import (
 	"bailey/packages/api"
 	"bailey/packages/attest"
 	"bailey/packages/ipc"
-	"bailey/packages/vault/sectors"
 )
 
 func (v *Vault) attest(_ context.Context, binding []byte) (a api.Attestation, err error) {
@@ -70,9 +69,6 @@ func (v *Vault) unlock(ctx context.Context, key api.UnlockKey) (api.Unlocked, er
 }
 
 func (v *Vault) openNew(ctx context.Context, h *header, key api.UnlockKey) error {
-	if !key.New {
-		return sectors.ErrDamaged
-	}
 	interrupted := errors.New("the enrolment was interrupted and no volume was made: discard that recovery key, and run `bailey unlock` again")
 	if h == nil {
 		return interrupted
@@ -85,7 +81,7 @@ func (v *Vault) openNew(ctx context.Context, h *header, key api.UnlockKey) error
 		return err
 	}
 	v.enrolled = nil
-	return v.open(ctx, opening{r, true})
+	return v.open(ctx, opening{r, key.New})
 }
 
 func (v *Vault) openSealed(ctx context.Context, h *header, key api.UnlockKey) error {

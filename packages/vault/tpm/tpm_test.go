@@ -112,6 +112,9 @@ func TestThePolicyCannotBeSkipped(t *testing.T) {
 
 func TestPowerCutsDoNotLockTheTPMOut(t *testing.T) {
 	chip, secret, s := sealed(t)
+	if object, err := tpm2.Unmarshal[tpm2.TPMTPublic](s.Public); err != nil || !object.ObjectAttributes.NoDA {
+		t.Errorf("the sealed object is not noDA (%v)", err)
+	}
 	for range 10 { // swtpm allows three failures
 		chip.PowerCycle()
 		if _, err := New(chip).Quote(make([]byte, attest.BindingSize)); err != nil {
