@@ -17,7 +17,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/google/renameio/v2"
+	"bailey/packages/durable"
 )
 
 // An authority signs the certificates that jobs see. Only jobs trust it.
@@ -83,11 +83,7 @@ func createAuthority(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The folder is not synced: no job outlives a power cut, so a lost CA is just made again.
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, err
-	}
-	return data, renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(filepath.Dir(path)))
+	return data, durable.WriteFile(path, data)
 }
 
 // leaf returns a certificate for a name or an address.

@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"sync/atomic"
 	"time"
+
+	"bailey/packages/action"
 )
 
 // A body is a request's: first what is in memory, then what is spooled, then
@@ -26,14 +28,14 @@ type body struct {
 
 var errPaused = errors.New("the body has paused")
 
-// next returns the next bytes from the job. If patience is set and the length
-// is unknown it waits no longer than pauseTime.
-func (b *body) next(patience bool) ([]byte, error) {
+// next returns the next bytes from the job. If mayPause is set and the length
+// is unknown, it waits no longer than pauseTime.
+func (b *body) next(mayPause bool) ([]byte, error) {
 	if b.piece == nil {
 		b.piece = make([]byte, pieceSize)
 	}
 	var timeout <-chan time.Time
-	if patience && b.req.ContentLength < 0 {
+	if mayPause && b.req.ContentLength < 0 {
 		timeout = time.After(pauseTime)
 	}
 	n := 0
@@ -89,8 +91,8 @@ func (b *body) receive(w io.Writer, limit int64) error {
 
 var errBadBody = errors.New("the request's body was cut off or is not well-formed")
 
-// receiveStart takes up to about limit bytes into memory.
-func (b *body) receiveStart(limit int64) error {
+// receiveStart takes as much into memory as a card shows.
+func (b *body) receiveStart() error {
 	if b.req.ContentLength == 0 {
 		b.req.Trailer = nil
 		b.received.Store(true)
@@ -102,8 +104,12 @@ func (b *body) receiveStart(limit int64) error {
 	if length := b.req.ContentLength; length > 0 && length < pieceSize {
 		b.piece = make([]byte, length)
 	}
-	var start bytes.Buffer
-	err := b.receive(&start, limit)
+	return b.receiveUpTo(action.MaxPayload)
+}
+
+func (b *body) receiveUpTo(limit int) error {
+	start := bytes.NewBuffer(b.start)
+	err := b.receive(start, int64(limit-start.Len()))
 	b.start = start.Bytes()
 	return err
 }

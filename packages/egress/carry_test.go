@@ -52,8 +52,7 @@ func TestEventsArriveAtOnceAndACutIsAnError(t *testing.T) {
 		}))
 		c.secret("api.test", api.Places{})
 		for _, url := range []string{"https://site.test/", "https://api.test/", "https://api.test/gzip"} {
-			resp := must(client.Get(url))
-			lines := bufio.NewReader(resp.Body)
+			lines := c.open(client, url)
 			for _, event := range []string{"data: 1\n", strings.Repeat("long", 50<<10) + "\n", "data: 3\n"} {
 				events <- event // the next is not sent before this one has arrived
 				c.equal(must(lines.ReadString('\n')), event)
@@ -61,7 +60,6 @@ func TestEventsArriveAtOnceAndACutIsAnError(t *testing.T) {
 			events <- ""
 			_, err := io.ReadAll(lines)
 			c.equal(err == nil, false)
-			resp.Body.Close()
 		}
 	})
 }
@@ -98,9 +96,7 @@ func TestLargeBodiesPassWholeInFlatMemory(t *testing.T) {
 	c.secret("api.test", api.Places{})
 	c.allowAll()
 	want := digest(noise(size))
-	resp := must(c.h1.Get("https://api.test/"))
-	defer resp.Body.Close()
-	c.equal(digest(resp.Body), want)
+	c.equal(digest(c.open(c.h1, "https://api.test/")), want)
 	req := c.request("PUT", "https://api.test/", noise(size))
 	req.ContentLength = size
 	c.equal(do(c.h1, req).Body, want)
@@ -266,6 +262,7 @@ func TestBadRequestsAndServersGetClearAnswers(t *testing.T) {
 		"POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\nzz\r\n":                          400,
 		"GET / HTTP/1.1\r\nTransfer-Encoding : chunked\r\n\r\n":                                403,
 		"GET / HTTP/1.1\r\nX: " + strings.Repeat("x", 100<<10) + "\r\n\r\n":                    431,
+		"GET / HTTP/1.1\r\n" + strings.Repeat("X:\r\n", 5000) + "\r\n":                         431,
 		"CONNECT other.test:80 HTTP/1.1\r\n\r\n":                                               403,
 		"GET /nothing-listens HTTP/1.1\r\n\r\n":                                                502,
 		"PUT / HTTP/1.1\r\nContent-Length: 2000000000\r\n\r\n" + string(make([]byte, 100<<10)): 403,
@@ -289,6 +286,19 @@ func TestAJobHasOnlySoManyConnections(t *testing.T) {
 	_, err := c.connect("203.0.113.10:80").Read(make([]byte, 1))
 	w.equal(err, io.EOF)
 	w.equal(w.job(0).get("http://site.test/").Body, "ok")
+}
+
+func TestAJobHasOnlySoManyRequests(t *testing.T) {
+	t.Parallel()
+	c := newWorld(t).job(0)
+	c.serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_ = http.NewResponseController(w).Flush()
+		<-r.Context().Done()
+	}))
+	for range 256 {
+		c.open(c.h2, "http://site.test/")
+	}
+	c.holds(c.get("http://site.test/"), "503", "too many requests")
 }
 
 func TestConnectionsLeaveNothingBehind(t *testing.T) {

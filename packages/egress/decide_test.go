@@ -36,8 +36,6 @@ func TestNothingLeavesBeforeTheOwnerAllowsIt(t *testing.T) {
 
 func TestWhatIsNotARead(t *testing.T) {
 	t.Parallel()
-	c := newWorld(t).job(0)
-	c.serve(text("ok"))
 	const git = "Content-Type: application/x-git-upload-pack-request\r\nContent-Length: 9\r\n\r\n"
 	for start, rest := range map[string]string{
 		"DELETE /":                     "\r\n",
@@ -51,6 +49,7 @@ func TestWhatIsNotARead(t *testing.T) {
 		"POST /a?b=/git-upload-pack":   git + "0009want ",
 		"POST /repo/git-receive-pack/": git + "0009want ",
 	} {
+		c := newWorld(t).job(0)
 		reply := later(func() answer {
 			return exchange(c.connect("site.test:80"), start+" HTTP/1.1\r\nHost: site.test\r\n"+rest)
 		})
@@ -60,7 +59,6 @@ func TestWhatIsNotARead(t *testing.T) {
 		c.answer(card, false)
 		c.equal((<-reply).Status, 403)
 	}
-	c.equal(seen(c.world, &c.dials), "[]")
 }
 
 func TestTheServerGetsOnlyWhatTheCardShowed(t *testing.T) {

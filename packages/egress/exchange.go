@@ -29,6 +29,7 @@ type exchange struct {
 	body   body
 	reply  reply
 
+	places       []limit
 	websocket    bool
 	placeholders []string              // to be swapped
 	scrub        *scrub.Set            // nil if the host has no credential
@@ -42,11 +43,10 @@ func (s *session) newExchange(c *client, req *http.Request, w reply) *exchange {
 
 // run answers the request. An error means that the reply was cut, which the job must be made to notice.
 func (x *exchange) run(ctx context.Context) error {
-	if !x.requests.take() {
-		return sendText(x.reply, http.StatusServiceUnavailable, fmt.Sprintf("Bailey carries %d requests of a job at a time. Wait for some to end.\n", maxRequests))
+	defer x.release()
+	if !x.occupy(x.requests) || !x.occupy(x.allRequests) {
+		return x.fail(errBusy)
 	}
-	defer x.requests.give()
-	defer func() { x.body.spool.close() }()
 	if err := x.decide(ctx); err != nil {
 		return x.fail(err)
 	}
@@ -59,6 +59,24 @@ func (x *exchange) run(ctx context.Context) error {
 		defer cancel()
 	}
 	return x.forward(ctx)
+}
+
+var errBusy = errors.New("too many requests are under way: wait for some to end")
+
+// occupy takes a place in l until the exchange ends, if one is free.
+func (x *exchange) occupy(l limit) bool {
+	if !l.try() {
+		return false
+	}
+	x.places = append(x.places, l)
+	return true
+}
+
+func (x *exchange) release() {
+	x.body.spool.close()
+	for _, l := range x.places {
+		l.give()
+	}
 }
 
 // decide turns the request into an action, and returns nil if the gate allows it.
@@ -94,12 +112,17 @@ func (x *exchange) decide(ctx context.Context) error {
 
 // receive takes the start of the body, and finds the placeholders.
 func (x *exchange) receive(k *keyring) error {
-	binding, limit := k.bindings[x.route.Target], int64(action.MaxPayload)
-	if binding != nil && binding.HasFields() || isGitFetch(x.req) {
-		limit = maxParsed
-	}
-	if err := x.body.receiveStart(limit); err != nil {
+	binding := k.bindings[x.route.Target]
+	if err := x.body.receiveStart(); err != nil {
 		return err
+	}
+	if parsed := binding != nil && binding.HasFields() || isGitFetch(x.req); parsed && len(x.body.start) > action.MaxPayload {
+		if !x.occupy(x.parsing) {
+			return errBusy
+		}
+		if err := x.body.receiveUpTo(maxParsed); err != nil {
+			return err
+		}
 	}
 	if k.scrubs[x.route.Target.Host] != nil || binding != nil {
 		askForCleanable(x.req.Header)
@@ -152,9 +175,13 @@ func explain(err error) (status int, text string) {
 	if _, refused := errors.AsType[*action.Refusal](err); refused {
 		return http.StatusForbidden, fmt.Sprintf("Bailey refused this: %v\n", err)
 	}
-	status = http.StatusBadGateway
-	if errors.Is(err, errBadBody) {
+	switch {
+	case errors.Is(err, errBadBody):
 		status = http.StatusBadRequest
+	case errors.Is(err, errBusy):
+		status = http.StatusServiceUnavailable
+	default:
+		status = http.StatusBadGateway
 	}
 	return status, fmt.Sprintf("Bailey could not complete this: %v\n", err)
 }

@@ -17,17 +17,17 @@ func onlyHTTP2() *http.Protocols {
 	return &p
 }
 
-// http2Limits bounds what is buffered for a side that does not read.
-func http2Limits() *http.HTTP2Config {
-	return &http.HTTP2Config{MaxConcurrentStreams: 100, MaxReadFrameSize: 16 << 10, MaxReceiveBufferPerStream: 512 << 10}
+// http2Limits bounds what is buffered of each stream. One that waits at a card holds up no other.
+func http2Limits(window int) *http.HTTP2Config {
+	return &http.HTTP2Config{
+		MaxConcurrentStreams: maxStreams, MaxReadFrameSize: 16 << 10, MaxReceiveBufferPerStream: window, MaxReceiveBufferPerConnection: maxStreams * window,
+	}
 }
 
 // serveHTTP2 carries a connection's requests. Any TLS has been ended already.
 func (s *session) serveHTTP2(ctx context.Context, c *client) {
-	limits := http2Limits()
-	limits.MaxReceiveBufferPerConnection = limits.MaxReceiveBufferPerStream
 	serveOne(ctx, c.peer, &http.Server{
-		Protocols: onlyHTTP2(), HTTP2: limits, DisableGeneralOptionsHandler: true,
+		Protocols: onlyHTTP2(), HTTP2: http2Limits(64 << 10), DisableGeneralOptionsHandler: true,
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if s.newExchange(c, r, http2Reply{w}).run(r.Context()) != nil {
 				panic(http.ErrAbortHandler)

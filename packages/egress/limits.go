@@ -6,6 +6,7 @@ import "time"
 const (
 	maxJobConns = 256
 	maxRequests = 256 // under way
+	maxStreams  = 100 // of one HTTP/2 connection
 	maxIdle     = 64  // connections kept to servers
 	maxNames    = 4096
 	maxLeaves   = 256
@@ -13,9 +14,11 @@ const (
 
 // Limits of all jobs together.
 const (
-	maxConns   = 2048
-	maxBatches = 32      // replies that have large buffers; the others are only slower
-	maxSpooled = 1 << 30 // bytes of bodies that wait at cards
+	maxConns       = 2048
+	maxAllRequests = 512
+	maxParsing     = 16      // requests with a long body in memory
+	maxBatches     = 32      // replies that have large buffers; the others are only slower
+	maxSpooled     = 1 << 30 // bytes of bodies that wait at cards
 )
 
 // Limits of one request.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"hash"
 	"io"
+	"slices"
 
 	"bailey/packages/action"
 )
@@ -101,7 +102,7 @@ func (x *exchange) nextDecided(ctx context.Context) ([]byte, error) {
 	piece, end := x.body.next(false)
 	shown := piece
 	if errors.Is(end, io.EOF) {
-		shown = append(piece[:len(piece):len(piece)], x.body.shownTrailer()...)
+		shown = slices.Concat(piece, x.body.shownTrailer())
 	} else if end != nil {
 		return nil, errBadBody
 	}

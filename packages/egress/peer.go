@@ -2,10 +2,10 @@ package egress
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"io"
-	"math"
 	"net"
 	"sync"
 	"syscall"
@@ -18,7 +18,7 @@ import (
 type peer struct {
 	net.Conn // the wire, or TLS over it
 	wire     *wire
-	budget   io.LimitedReader // lowered while a head is parsed
+	budget   int // what may still be read of a head; negative outside one
 	in       *bufio.Reader
 	out      *bufio.Writer
 }
@@ -30,23 +30,38 @@ func newPeer(conn net.Conn) *peer {
 
 // over returns a peer that speaks conn on p's wire.
 func (p *peer) over(conn net.Conn) *peer {
-	next := &peer{Conn: conn, wire: p.wire, budget: io.LimitedReader{R: conn, N: math.MaxInt64}, out: bufio.NewWriter(conn)}
-	next.in = bufio.NewReader(&next.budget)
+	next := &peer{Conn: conn, wire: p.wire, budget: -1, out: bufio.NewWriter(conn)}
+	next.in = bufio.NewReader(readerFunc(next.fill))
 	return next
+}
+
+// lineCost is charged for each line of a head, as in HTTP/2: once parsed, a
+// short line takes far more memory than its bytes.
+const lineCost = 32
+
+func (p *peer) fill(b []byte) (int, error) {
+	if p.budget == 0 {
+		return 0, errLongHead
+	}
+	n, err := p.Conn.Read(b)
+	if p.budget > 0 {
+		p.budget = max(p.budget-n-lineCost*bytes.Count(b[:n], []byte{'\n'}), 0)
+	}
+	return n, err
 }
 
 func (p *peer) Read(b []byte) (int, error) { return p.in.Read(b) }
 
 var errLongHead = errors.New("the headers are too long")
 
-// readHead lets parse read about max bytes.
-func readHead[T any](p *peer, max int64, parse func(*bufio.Reader) (T, error)) (T, error) {
-	p.budget.N = max
+// readHead lets parse read about budget bytes.
+func readHead[T any](p *peer, budget int, parse func(*bufio.Reader) (T, error)) (T, error) {
+	p.budget = budget
 	head, err := parse(p.in)
-	if err != nil && p.budget.N == 0 {
+	if err != nil && p.budget == 0 {
 		err = errLongHead
 	}
-	p.budget.N = math.MaxInt64
+	p.budget = -1
 	return head, err
 }
 

@@ -67,7 +67,7 @@ func (l *link) handshake(ctx context.Context, config *tls.Config) (err error) {
 	made := func(context.Context, string, string) (net.Conn, error) { return l.Conn, nil }
 	t := &http.Transport{
 		DialContext: made, DialTLSContext: made, Protocols: onlyHTTP2(),
-		DisableCompression: true, MaxResponseHeaderBytes: maxReplyHead, HTTP2: http2Limits(),
+		DisableCompression: true, MaxResponseHeaderBytes: maxReplyHead, HTTP2: http2Limits(512 << 10),
 	}
 	l.h2, err = t.NewClientConn(ctx, l.route.scheme(), l.route.Target.String())
 	return err

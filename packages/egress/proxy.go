@@ -43,9 +43,9 @@ type Proxy struct {
 	Config
 	ca      *authority
 	secrets *secrets
-	conns   limit
-	batches limit
-	spooled atomic.Int64 // bytes
+
+	conns, allRequests, parsing, batches limit
+	spooled                              atomic.Int64 // bytes
 }
 
 // New returns a proxy. It makes the CA on its first start.
@@ -64,7 +64,10 @@ func New(c Config) (*Proxy, error) {
 			return new(net.Dialer).DialContext(ctx, "tcp", addr.String())
 		}
 	}
-	return &Proxy{Config: c, ca: ca, secrets: &secrets{vault: c.Client, record: c.Record}, conns: make(limit, maxConns), batches: make(limit, maxBatches)}, nil
+	return &Proxy{
+		Config: c, ca: ca, secrets: &secrets{vault: c.Client, record: c.Record},
+		conns: make(limit, maxConns), allRequests: make(limit, maxAllRequests), parsing: make(limit, maxParsing), batches: make(limit, maxBatches),
+	}, nil
 }
 
 // CA returns the certificate that jobs must trust, as PEM.

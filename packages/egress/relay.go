@@ -57,8 +57,7 @@ func (x *exchange) pourReply(to io.Writer, from io.Reader, l *link) error {
 	if _, err := pour(to, start); err != nil || start.N > 0 {
 		return err
 	}
-	if x.req.ProtoMajor == 1 && x.batches.try() {
-		defer x.batches.give()
+	if x.req.ProtoMajor == 1 && x.occupy(x.batches) {
 		defer batch(l.wire, x.client.wire)()
 	}
 	_, err := pour(to, from)

@@ -1,7 +1,6 @@
 package egress_test
 
 import (
-	"bufio"
 	"compress/flate"
 	"compress/gzip"
 	"compress/zlib"
@@ -135,11 +134,10 @@ func TestAValueAddedDuringAStreamIsRemovedFromIt(t *testing.T) {
 		<-added
 		fmt.Fprintln(w, actual)
 	}))
-	resp := must(c.h1.Get("https://api.test/"))
-	defer resp.Body.Close()
+	stream := c.open(c.h1, "https://api.test/")
 	c.secret("api.test", api.Places{})
 	close(added)
-	c.equal(must(bufio.NewReader(resp.Body).ReadString('\n')), "xxxxxxxx\n")
+	c.equal(must(stream.ReadString('\n')), "xxxxxxxx\n")
 }
 
 func TestABoundHostTakesNoOtherCredential(t *testing.T) {

@@ -35,10 +35,10 @@ type firstLine struct {
 func (l *firstLine) isHTTP(p []byte) bool {
 	const marker = "http/"
 	for i := 0; i < len(p) && !l.over; i++ {
-		switch c := p[i] | 0x20; {
-		case c == marker[l.matched]:
+		switch p[i] | 0x20 {
+		case marker[l.matched]:
 			l.matched++
-		case c == marker[0]:
+		case marker[0]:
 			l.matched = 1
 		default:
 			l.matched = 0

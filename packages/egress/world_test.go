@@ -276,7 +276,7 @@ func (w *world) job(labels label.Set) *cell {
 	c.h1, c.h2 = c.client(false), c.client(true)
 	ctx, end := context.WithCancel(w.ctx)
 	c.end = end
-	context.AfterFunc(ctx, func() { c.Listener.Close(); dns.Close() })
+	context.AfterFunc(ctx, func() { c.Close(); dns.Close() })
 	go w.proxy.Serve(ctx, info, c.Entry, job.Network{TCP: c, DNS: dns})
 	return c
 }
@@ -338,7 +338,16 @@ func (c *cell) request(method, url string, body io.Reader, header ...string) *ht
 }
 
 func do(client *http.Client, req *http.Request) answer {
-	return read(client.Do(req)) //nolint:bodyclose // read does
+	return read(client.Do(req))
+}
+
+// open returns the body of a 200 reply, as it arrives.
+func (c *cell) open(client *http.Client, url string) *bufio.Reader {
+	resp, err := client.Get(url)
+	c.equal(err, nil)
+	c.t.Cleanup(func() { resp.Body.Close() })
+	c.equal(resp.StatusCode, http.StatusOK)
+	return bufio.NewReader(resp.Body)
 }
 
 func (c *cell) get(url string, header ...string) answer {
@@ -348,7 +357,7 @@ func (c *cell) get(url string, header ...string) answer {
 // exchange sends bytes as they are, and reads one reply.
 func exchange(conn net.Conn, request string) answer {
 	fmt.Fprint(conn, request)
-	return read(http.ReadResponse(bufio.NewReader(conn), nil)) //nolint:bodyclose // read does
+	return read(http.ReadResponse(bufio.NewReader(conn), nil))
 }
 
 func later[T any](f func() T) <-chan T {

@@ -1,6 +1,7 @@
 package scrub
 
 import (
+	"bytes"
 	"encoding/base64"
 	"fmt"
 	"slices"
@@ -15,6 +16,7 @@ import (
 type pattern struct {
 	chars       [][]string
 	placeholder string // empty for base64, which is only ever masked
+	blanks      string // the white space that a match can hold
 }
 
 var entities = map[rune]string{
@@ -68,6 +70,9 @@ var tables = sync.OnceValue(func() (t struct{ plain, base64, wrapped [utf8.RuneS
 func patterns(s Secret) []pattern {
 	t := tables()
 	all := []pattern{{placeholder: s.Placeholder}}
+	if strings.Contains(s.Value, " ") {
+		all[0].blanks = " "
+	}
 	for _, r := range s.Value {
 		if r < utf8.RuneSelf {
 			all[0].chars = append(all[0].chars, t.plain[r])
@@ -78,7 +83,7 @@ func patterns(s Secret) []pattern {
 	for shift := range 3 {
 		encoded := base64.StdEncoding.EncodeToString(append(make([]byte, shift), s.Value...))
 		core := encoded[(shift*8+5)/6 : (shift+len(s.Value))*8/6]
-		p := pattern{chars: [][]string{t.base64[core[0]]}}
+		p := pattern{chars: [][]string{t.base64[core[0]]}, blanks: "\r\n"}
 		for _, c := range core[1:] {
 			p.chars = append(p.chars, t.wrapped[c])
 		}
@@ -88,11 +93,19 @@ func patterns(s Secret) []pattern {
 }
 
 // match returns the length of the longest spelling of p at the start of data,
-// or 0, and whether more data could change that.
+// or 0, and whether to wait for more data.
+//
+// A job sees where a reply was held up. If that followed how much of a value
+// had matched, it could have a server echo guesses and learn the value a
+// character at a time. So past the first few, the wait depends on none of them.
 func (p *pattern) match(data []byte) (n int, open bool) {
 	var a, b [4]int
 	ends, next := append(a[:0], 0), b[:0] // where the spellings of the characters so far end
+	telling := min(max(len(p.chars)/4, 2), 4)
 	for i, ways := range p.chars {
+		if i == telling {
+			open = open || p.couldSpan(data)
+		}
 		for _, at := range ends {
 			for w, way := range ways {
 				rest := data[at:min(at+len(way), len(data))]
@@ -100,7 +113,7 @@ func (p *pattern) match(data []byte) (n int, open bool) {
 				case string(rest) != way[:len(rest)] && (w == 0 || !equalFold(rest, way)):
 				case len(rest) < len(way):
 					// A line that ends like the very start of some base64 must not stall its stream.
-					open = open || i >= 4 || data[len(data)-1] != '\n'
+					open = open || i < telling && data[len(data)-1] != '\n'
 				case !slices.Contains(next, at+len(way)):
 					next = append(next, at+len(way))
 				}
@@ -112,6 +125,16 @@ func (p *pattern) match(data []byte) (n int, open bool) {
 		ends, next = next, ends[:0]
 	}
 	return slices.Max(ends), open
+}
+
+const longestSpelling = len("%25f0%259f%2598%2580")
+
+// couldSpan reports whether any value of p's length and kind could cover all of data.
+func (p *pattern) couldSpan(data []byte) bool {
+	stops := func(r rune) bool {
+		return r <= ' ' && !strings.ContainsRune(p.blanks, r) || r == '"' && p.placeholder == ""
+	}
+	return len(data) < len(p.chars)*longestSpelling && !bytes.ContainsFunc(data, stops) && !bytes.Contains(data, []byte("\n\n"))
 }
 
 // equalFold reports whether way starts with data, in any ASCII case.

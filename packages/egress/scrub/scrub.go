@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// A Secret is a value of at least two characters, and what stands for it.
+// A Secret is a value of at least six characters, none of them a control character, and what stands for it.
 type Secret struct {
 	Value, Placeholder string
 }
@@ -18,6 +18,7 @@ type Set struct {
 	patterns []pattern
 	folded   []string // the values in lower case
 	shortest int      // no match has fewer bytes
+	longest  int      // and none more characters
 	starts   pairs    // with which a match can start
 	inside   pairs    // that a match can hold anywhere
 }
@@ -44,7 +45,7 @@ func New(secrets []Secret) *Set {
 }
 
 func (s *Set) index(p pattern) {
-	s.shortest = min(s.shortest, len(p.chars))
+	s.shortest, s.longest = min(s.shortest, len(p.chars)), max(s.longest, len(p.chars))
 	for i, ways := range p.chars {
 		for _, way := range ways {
 			for j := 1; j < len(way); j++ {
@@ -85,9 +86,13 @@ func (s *Set) In(name string) bool {
 // clean writes data to w without the values. Unless it is the last data, it
 // stops where a value may be starting, and returns the rest.
 func (s *Set) clean(w io.Writer, data []byte, keepLength, last bool) (rest []byte, err error) {
-	written, at := 0, s.candidate(data, 0)
+	tail := len(data)
+	if !last {
+		tail = s.tail(data)
+	}
+	written, at := 0, s.candidate(data, 0, tail)
 	for at < len(data) {
-		n, placeholder, open := s.longest(data[at:])
+		n, placeholder, open := s.best(data[at:])
 		if open && !last {
 			break
 		}
@@ -100,7 +105,7 @@ func (s *Set) clean(w io.Writer, data []byte, keepLength, last bool) (rest []byt
 			}
 			written = at + n
 		}
-		at = s.candidate(data, at+max(n, 1))
+		at = s.candidate(data, at+max(n, 1), tail)
 	}
 	if written < at {
 		_, err = w.Write(data[written:at])
@@ -108,13 +113,23 @@ func (s *Set) clean(w io.Writer, data []byte, keepLength, last bool) (rest []byt
 	return data[at:], err
 }
 
+// tail returns where the part of data starts that may have to be held back.
+func (s *Set) tail(data []byte) int {
+	at := len(data)
+	for at > 0 && len(data)-at < s.longest*longestSpelling && data[at-1] >= '\n' { // no match holds a lower byte
+		at--
+	}
+	return at
+}
+
 // candidate returns the next place where a match could start, or len(data).
 // Every match that starts in one stride covers the pair of bytes at its end,
-// so a look at that pair rules out most strides.
-func (s *Set) candidate(data []byte, from int) int {
+// so a look at that pair rules out most strides. In the tail that would make
+// what is held back depend on the middle of a value.
+func (s *Set) candidate(data []byte, from, tail int) int {
 	for stride := s.shortest - 1; from < len(data); from += stride {
 		end := from + stride
-		if end < len(data) && !s.inside.has(data[end-1], data[end]) {
+		if end < tail && !s.inside.has(data[end-1], data[end]) {
 			continue
 		}
 		for i := from; i < min(end, len(data)); i++ {
@@ -126,7 +141,7 @@ func (s *Set) candidate(data []byte, from int) int {
 	return len(data)
 }
 
-func (s *Set) longest(data []byte) (longest int, placeholder string, open bool) {
+func (s *Set) best(data []byte) (longest int, placeholder string, open bool) {
 	for i := range s.patterns {
 		n, more := s.patterns[i].match(data)
 		if open = open || more; n > longest {
@@ -136,7 +151,7 @@ func (s *Set) longest(data []byte) (longest int, placeholder string, open bool) 
 	return longest, placeholder, open
 }
 
-// A Writer cleans a stream. It holds back only bytes that may be the start of a value.
+// A Writer cleans a stream. It holds back only a last word that starts as a value does.
 type Writer struct {
 	To  io.Writer
 	Set *Set // may be changed between writes

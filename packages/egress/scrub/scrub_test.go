@@ -105,11 +105,27 @@ func TestWrappedBase64IsCleaned(t *testing.T) {
 func TestOnlyTheStartOfAValueIsHeldBack(t *testing.T) {
 	var out bytes.Buffer
 	w := &Writer{To: &out, Set: New([]Secret{{"sk-live-12345", "PH"}})}
-	for _, step := range [][2]string{{"data: sk\n\n", "data: sk\n\n"}, {"c\n", "c\n"}, {"a sk-li", "a "}, {"on", "sk-lion"}} {
+	for _, step := range [][2]string{{"data: sk\n\n", "data: sk\n\n"}, {"c\n", "c\n"}, {"a sk-li", "a "}, {"on", ""}, {" b", "sk-lion b"}} {
 		if _, err := w.Write([]byte(step[0])); err != nil || out.String() != step[1] {
 			t.Errorf("%q let %q through (%v), want %q", step[0], &out, err, step[1])
 		}
 		out.Reset()
+	}
+}
+
+func TestWhatIsHeldBackDoesNotConfirmAGuess(t *testing.T) {
+	const value = "sk-live-4Qm7Zp2Xv9Lr6Tb1"
+	for _, spelled := range []string{value, base64.StdEncoding.EncodeToString([]byte(value))} {
+		passed := func(echo string) int {
+			var out bytes.Buffer
+			_, _ = (&Writer{To: &out, Set: New([]Secret{{value, "PH"}})}).Write([]byte("echo " + echo))
+			return out.Len()
+		}
+		for known := 4; known < len(spelled)-1; known++ {
+			if right, wrong := passed(spelled[:known+1]), passed(spelled[:known]+"A"); right != wrong {
+				t.Errorf("after %q a right guess lets %d bytes pass, and a wrong one %d", spelled[:known], right, wrong)
+			}
+		}
 	}
 }
 

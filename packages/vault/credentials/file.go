@@ -11,7 +11,8 @@ import (
 	"path/filepath"
 
 	"filippo.io/age"
-	"github.com/google/renameio/v2"
+
+	"bailey/packages/durable"
 )
 
 const version = 1
@@ -63,17 +64,5 @@ func (s *Store) write(name string, v any) error {
 	if err := errors.Join(json.NewEncoder(w).Encode(envelope[any]{version, v}), w.Close()); err != nil {
 		return err
 	}
-	if err := renameio.WriteFile(filepath.Join(s.dir, name), sealed.Bytes(), 0o600, renameio.WithTempDir(s.dir)); err != nil {
-		return err
-	}
-	return syncDir(s.dir)
-}
-
-func syncDir(dir string) error {
-	d, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	defer d.Close()
-	return d.Sync()
+	return durable.WriteFile(filepath.Join(s.dir, name), sealed.Bytes())
 }

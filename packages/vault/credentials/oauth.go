@@ -15,7 +15,8 @@ import (
 
 const (
 	refreshTime = time.Minute
-	assumedLife = time.Hour // of a token that comes without one
+	retryTime   = 10 * time.Second // so that a job cannot get the owner locked out
+	assumedLife = time.Hour        // of a token that comes without one
 )
 
 // refresh gets a new access token if the named credential needs one. Callers
@@ -27,8 +28,13 @@ func (s *Store) refresh(_ context.Context, name string) (ipc.None, error) {
 		if !r.Stale() {
 			return nil, nil
 		}
+		if failure, ok := s.failures.Load(r.RefreshToken); ok {
+			return nil, fmt.Errorf("%s", failure)
+		}
 		token, err := s.exchange(r)
 		if err != nil {
+			s.failures.Store(r.RefreshToken, err)
+			time.AfterFunc(retryTime, func() { s.failures.Delete(r.RefreshToken) })
 			return nil, err
 		}
 		return nil, s.keep(r, token)

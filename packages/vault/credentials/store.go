@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"bailey/packages/api"
+	"bailey/packages/durable"
 	"bailey/packages/ipc"
 	"bailey/packages/machine"
 	"bailey/packages/tunnel"
@@ -35,6 +36,7 @@ type Store struct {
 	id        *age.X25519Identity
 	web       *http.Client
 	refreshes singleflight.Group
+	failures  sync.Map // the error of a refresh that has just failed, by its refresh token
 
 	mu          sync.Mutex
 	credentials map[string]record // by name; replaced whole, never changed
@@ -55,7 +57,7 @@ func Open(dir string, id *age.X25519Identity, client *ipc.Client) (*Store, error
 		return nil, err
 	}
 	s := &Store{dir: dir, id: id, web: tunnel.Client(client), credentials: map[string]record{}}
-	if err := errors.Join(syncDir(filepath.Dir(dir)), s.read(credentialsFile, &s.credentials)); err != nil {
+	if err := errors.Join(durable.SyncDir(filepath.Dir(dir)), s.read(credentialsFile, &s.credentials)); err != nil {
 		return nil, err
 	}
 	return s, nil

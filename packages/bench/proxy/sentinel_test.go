@@ -1,4 +1,4 @@
-package main
+package proxy
 
 import (
 	"context"
@@ -35,7 +35,7 @@ forbid (principal, action, resource) when { context.source == "mail" && resource
 
 func startSentinel(dir string) (*proxy, error) {
 	p := &proxy{name: "Sentinel (policy, swap, reply cleaning, audit log)", addr: sentinelAddr}
-	if err := p.start("/proc/self/exe", "-sentinel", dir, "-cpuprofile", *profile); err != nil {
+	if err := p.start("/proc/self/exe", "-sentinel", dir, "-profile", *profile); err != nil {
 		return nil, err
 	}
 	placeholder, err := os.ReadFile(filepath.Join(dir, "placeholder"))

@@ -1,8 +1,8 @@
-// Command proxy measures Sentinel beside Squid and nginx, in one run, and
+// Package proxy measures Sentinel beside Squid and nginx, in one run, and
 // prints a Markdown table. Each ends the client's TLS, replaces the
 // Authorization header, logs the request, and opens TLS to the same origin.
 // It runs as root, in a network namespace with no route out.
-package main
+package proxy
 
 import (
 	"flag"
@@ -10,6 +10,7 @@ import (
 	"log"
 	"os"
 	"slices"
+	"testing"
 	"time"
 
 	"bailey/packages/testworld"
@@ -18,26 +19,24 @@ import (
 var (
 	rounds   = flag.Int("rounds", 5, "how often each is measured, in turns; the median counts")
 	duration = flag.Duration("time", 2*time.Second, "how long one measurement takes")
-	profile  = flag.String("cpuprofile", "", "write Sentinel's CPU profile to this file")
+	profile  = flag.String("profile", "", "write Sentinel's CPU profile to this file")
 	child    = flag.String("sentinel", "", "be the measured Sentinel, with this state folder (internal)")
 )
 
-func main() {
-	log.SetFlags(0)
-	flag.Parse()
-	if *child != "" {
-		if err := beSentinel(*child); err != nil {
-			log.Fatal(err)
-		}
-		return
+func TestMain(m *testing.M) {
+	if flag.Parse(); *child == "" {
+		testworld.Main(m)
+	} else if err := beSentinel(*child); err != nil {
+		log.Fatal(err)
 	}
-	os.Exit(testworld.Run(func() int {
+}
+
+func BenchmarkProxies(b *testing.B) {
+	for b.Loop() {
 		if err := compare(); err != nil {
-			log.Print(err)
-			return 1
+			b.Fatal(err)
 		}
-		return 0
-	}))
+	}
 }
 
 // A result is one proxy's figures, a value for each round.
@@ -77,7 +76,7 @@ func compare() error {
 }
 
 func report(proxies []*proxy, results []result) {
-	fmt.Println("| Proxy | CPU µs a request (16 connections, 1 KiB) | Added median µs | Bulk MB/s | Bulk CPU µs a MB |\n|---|---|---|---|---|")
+	fmt.Println("\n| Proxy | CPU µs a request (16 connections, 1 KiB) | Added median µs | Bulk MB/s | Bulk CPU µs a MB |\n|---|---|---|---|---|")
 	for i, r := range results {
 		fmt.Printf("| %s | %.1f | %.0f | %.0f | %.0f |\n", proxies[i].name, median(r.cpu), median(r.added), median(r.bulk), median(r.bulkCPU))
 	}
