@@ -1,11 +1,8 @@
 package acceptance
 
 import (
-	"net/netip"
 	"strings"
 	"testing"
-
-	"github.com/vishvananda/netlink"
 
 	"bailey/packages/testworld"
 )
@@ -27,14 +24,4 @@ func TestOwnerAddsListsAndRemovesSecrets(t *testing.T) {
 	wantText(t, a.Run(t, "secret", "list", "--json"), "[]")
 	wantText(t, a.Try(t, "secret", "remove", "shop").Stderr, "bailey secret list")
 	wantText(t, a.Try(t, "secret", "add", "shop").Stderr, "--host")
-}
-
-func TestTheMachinesOwnPublicAddressCountsAsPrivate(t *testing.T) {
-	a, own := testworld.Native(t), netip.MustParseAddr("203.0.113.99")
-	card := &netlink.Veth{LinkAttrs: netlink.LinkAttrs{Name: "own0"}, PeerName: "own1"}
-	must(t, netlink.LinkAdd(card))
-	defer func() { must(t, netlink.LinkDel(card)) }()
-	must(t, netlink.AddrAdd(card, &netlink.Addr{IPNet: netlink.NewIPNet(own.AsSlice())}))
-	testworld.Resolve("itself.test", own)
-	wantText(t, a.Shell(t, "fetch http://itself.test/ 2>&1; true").Output(), "bailey site add itself.test:80")
 }

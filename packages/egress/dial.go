@@ -52,38 +52,22 @@ func (p *Proxy) resolve(ctx context.Context, host string) ([]netip.Addr, error) 
 	return addrs, err
 }
 
+// checkPublic also refuses the machine's own addresses, which on a rented server are public.
 func checkPublic(t action.Target, addrs []netip.Addr) error {
-	own, err := ownAddresses()
+	own, err := net.InterfaceAddrs()
 	if err != nil {
 		return fmt.Errorf("list the machine's addresses: %w", err)
 	}
 	for _, addr := range addrs {
-		if !action.Public(addr) || slices.Contains(own, addr.Unmap()) {
+		isOwn := func(a net.Addr) bool {
+			prefix, ok := a.(*net.IPNet)
+			return ok && prefix.IP.Equal(addr.AsSlice())
+		}
+		if !action.Public(addr) || slices.ContainsFunc(own, isOwn) {
 			return &privateError{t}
 		}
 	}
 	return nil
-}
-
-// ownAddresses returns those of the machine's network cards, which on a rented
-// server are public.
-func ownAddresses() (own []netip.Addr, err error) {
-	cards, err := net.Interfaces()
-	for _, card := range cards {
-		if card.Flags&net.FlagLoopback != 0 {
-			continue
-		}
-		addrs, err := card.Addrs()
-		if err != nil {
-			return nil, err
-		}
-		for _, addr := range addrs {
-			if prefix, err := netip.ParsePrefix(addr.String()); err == nil {
-				own = append(own, prefix.Addr())
-			}
-		}
-	}
-	return own, err
 }
 
 // dialAny returns the first connection that an address accepts. Each address
