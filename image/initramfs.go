@@ -27,8 +27,9 @@ func archive(dir string) ([]byte, error) {
 		return nil, err
 	}
 	writeEntry(&cpio, "TRAILER!!!", 0, nil)
-	// The firmware measures the archive, so the kernel need not check it again.
-	z, err := zstd.NewWriter(nil, zstd.WithEncoderCRC(false))
+	// A boot hashes the archive three times, so size is time, and the kernel need
+	// not check it again. The wide window finds what the programs share.
+	z, err := zstd.NewWriter(nil, zstd.WithEncoderCRC(false), zstd.WithEncoderLevel(zstd.SpeedBetterCompression), zstd.WithWindowSize(32<<20))
 	if err != nil {
 		return nil, err
 	}

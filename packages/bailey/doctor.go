@@ -136,6 +136,9 @@ func checkAppliance(ctx context.Context) (string, error) {
 }
 
 func ailments(m *api.Machine) (problems []string) {
+	if m.Labeller != "" {
+		problems = append(problems, noLabeller+m.Labeller)
+	}
 	for _, s := range m.Services {
 		if !s.Running {
 			problems = append(problems, fmt.Sprintf("%s is down: see `bailey logs %[1]s`", s.Name))

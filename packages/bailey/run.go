@@ -64,7 +64,12 @@ func runAppliance(ctx context.Context, o runOptions) error {
 		return err
 	}
 	vm := vmIn(dir)
+	lock, err := lockVM(vm)
+	if err != nil {
+		return err
+	}
 	result, err := startAppliance(ctx, dir, o)
+	lock.Close()
 	if err != nil {
 		if vm.Running() {
 			progress("The machine is still on. `bailey stop` turns it off.")
@@ -88,12 +93,6 @@ func runAppliance(ctx context.Context, o runOptions) error {
 }
 
 func startAppliance(ctx context.Context, dir string, o runOptions) (result started, err error) {
-	vm := vmIn(dir)
-	lock, err := lockVM(vm)
-	if err != nil {
-		return result, err
-	}
-	defer lock.Close()
 	home, err := owner.Create(dir)
 	if err != nil {
 		return result, err

@@ -30,6 +30,8 @@ var stateSentences = map[string]string{
 	"locked":   "The appliance is on and locked. Open it with `bailey unlock`.",
 }
 
+const noLabeller = "the labeller does not work, so every job counts as private and asks for cards. Use the kernel that config.json came with. The cause: "
+
 func init() {
 	root.AddCommand(&cobra.Command{
 		Use:   "status",
@@ -81,6 +83,9 @@ func (s applianceStatus) print() {
 		return
 	}
 	fmt.Printf("The appliance is ready at %s\nVersion %s, up for %s\n\n", s.URL, visible(s.Version), time.Duration(s.Uptime)*time.Second)
+	if s.Labeller != "" {
+		fmt.Printf("Warning: %s%s\n\n", noLabeller, visible(s.Labeller))
+	}
 	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	defer w.Flush()
 	for _, space := range append([]api.Space{s.Memory}, s.Disk...) {
