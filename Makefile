@@ -24,6 +24,8 @@ build: need-build
 fixtures: build
 	go mod download
 	bin/bailey image fetch
+	bin/bailey pack fetch curl,git,python3,nodejs
+	bin/bailey pack fetch coreutils
 
 test: need-test fixtures
 	.ci/offline go test -p 1 -timeout 60m $(TESTS)

@@ -8,6 +8,7 @@
 
 #define SB_KERNMOUNT (1 << 22)
 #define ATTR_MODE 1
+#define F_SET_RW_HINT 1036
 #define AF_UNIX 1
 #define AF_INET 2
 #define AF_INET6 10

@@ -121,6 +121,13 @@ int BPF_PROG(set_acl, void *idmap, struct dentry *dentry) { return guard_top(den
 SEC("lsm/file_lock")
 int BPF_PROG(lock, struct file *file) { return touch(file->f_inode->i_sb, SIGNAL); }
 
+// Anyone who can open a file can set this hint, and it stays on the file.
+SEC("lsm/file_fcntl")
+int BPF_PROG(fcntl, struct file *file, unsigned int cmd)
+{
+	return cmd == F_SET_RW_HINT ? touch(file->f_inode->i_sb, SIGNAL) : 0;
+}
+
 SEC("lsm/path_notify")
 int BPF_PROG(notify, const struct path *path) { return touch(path->dentry->d_sb, SIGNAL); }
 

@@ -74,3 +74,12 @@ func (l *Labeller) Know(path string, area Area) error {
 	}
 	return l.objects.Maps["areas"].Put(unix.Major(st.Dev)<<20|unix.Minor(st.Dev), value) // the kernel's own dev_t
 }
+
+// Close detaches the labeller.
+func (l *Labeller) Close() {
+	for _, attached := range l.links {
+		attached.Close()
+	}
+	l.Table.Close()
+	l.objects.Close()
+}

@@ -46,7 +46,7 @@ func playJob(table *label.Table, areas map[string]label.Set, unknown string) err
 
 	for dir, want := range areas {
 		entry := table.Claim(0, 1, 0)
-		_ = unix.Faccessat(opened[dir], "no such file", unix.F_OK, 0) // a failed lookup labels too
+		_ = unix.Fstatat(opened[dir], "no such file", new(unix.Stat_t), 0) // a failed lookup labels too
 		got := entry.Labels()
 		entry.Release()
 		if got != want {

@@ -33,10 +33,10 @@ func TestJobHasNoPowers(t *testing.T) {
 		"ls /proc/1/fd/", "cat /proc/1/environ", "cat /proc/locks", "cat /proc/meminfo", "ls /sys", "ls /perm", "ls /run",
 		"touch /bin/new", "touch /etc/new", "touch /dev/null", "touch /files/new", "touch /memory/new",
 		// Marks that a private job could leave for a clean one.
-		"probe flock /bin/toolbox", "probe getlk /dev/null", "probe watch /bin/toolbox", "probe watch /etc",
+		"probe flock /bin/toolbox", "probe setlk /dev/null", "probe hint /bin/toolbox", "probe watch /bin/toolbox", "probe watch /etc",
 		"chmod 0 /workspace", "probe setacl /workspace",
 	}
-	script := "touch /tmp/own /workspace/own && probe flock /tmp/own && probe watch /tmp && chmod 600 /workspace/own || exit 1\n"
+	script := "touch /tmp/own /workspace/own && probe flock /tmp/own && probe hint /tmp/own && probe watch /tmp && chmod 600 /workspace/own || exit 1\n"
 	for _, attempt := range attempts {
 		script += attempt + " >/dev/null 2>&1 && echo '" + attempt + "'\n"
 	}

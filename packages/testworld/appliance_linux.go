@@ -31,6 +31,7 @@ type Appliance struct {
 	Booted bool   // under QEMU, with the real labeller; else native
 
 	host    netip.Addr // where host.internal leads
+	root    string     // of a native one
 	restart func(testing.TB)
 }
 

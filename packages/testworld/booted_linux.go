@@ -98,5 +98,5 @@ func (m *Machine) tail() string {
 	if err != nil {
 		out, _ = os.ReadFile(m.VM.Console()) // all that there is, then
 	}
-	return string(out[max(0, len(out)-4000):])
+	return string(out[max(0, len(out)-2000):])
 }

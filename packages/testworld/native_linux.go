@@ -143,6 +143,7 @@ func (n *native) start(t testing.TB, root string) {
 	n.init.SysProcAttr = &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWNET | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC}
 	linked, err := n.init.StdinPipe()
 	must(t, errors.Join(err, n.init.Start()))
+	n.root = fmt.Sprintf("/proc/%d/root", n.init.Process.Pid)
 	link := n.link()
 	link.PeerNamespace = netlink.NsPid(n.init.Process.Pid)
 	must(t, netlink.LinkAdd(link))
@@ -175,4 +176,15 @@ func (n *native) stop() {
 
 func nativeCgroup(dir string) string {
 	return filepath.Join(world.dir, "cgroup", filepath.Base(world.dir)+"-"+filepath.Base(dir))
+}
+
+// AsStore returns a command that runs this program inside a native appliance
+// with the store's uid, so that it may start jobs.
+func (a *Appliance) AsStore(t testing.TB, args ...string) *exec.Cmd {
+	t.Helper()
+	program, err := os.ReadFile("/proc/self/exe")
+	must(t, errors.Join(err, os.WriteFile(a.root+"/user/as-store", program, 0o755)))
+	cmd := exec.Command("/user/as-store", args...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Chroot: a.root, Credential: &syscall.Credential{Uid: machine.AreaUID}}
+	return cmd
 }

@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"strings"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -57,6 +58,15 @@ var ways = map[string]func(a, b string) error{
 	"flock": opened(func(fd int) error { return unix.Flock(fd, unix.LOCK_SH|unix.LOCK_NB) }),
 	"getlk": opened(func(fd int) error {
 		return unix.FcntlFlock(uintptr(fd), unix.F_OFD_GETLK, &unix.Flock_t{Type: unix.F_WRLCK})
+	}),
+	"setlk": opened(func(fd int) error {
+		return unix.FcntlFlock(uintptr(fd), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_RDLCK})
+	}),
+	"hint": opened(func(fd int) error {
+		if _, _, errno := unix.Syscall(unix.SYS_FCNTL, uintptr(fd), unix.F_SET_RW_HINT, uintptr(unsafe.Pointer(new(uint64(3))))); errno != 0 {
+			return errno
+		}
+		return nil
 	}),
 	"watch": func(path, _ string) error {
 		fd, err := unix.InotifyInit()
