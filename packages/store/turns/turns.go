@@ -75,7 +75,7 @@ type Runner struct {
 // New returns a Runner that has taken up the turns that had not ended. When
 // life ends they break off, as in a crash.
 func New(life context.Context, c Config) (*Runner, error) {
-	if err := c.DB.Migrate(life, "turns", schema); err != nil {
+	if err := c.DB.Migrate(life, "turns", schema, `CREATE INDEX turns_stopped ON turns (chat, stopped, task) WHERE stopped`); err != nil {
 		return nil, err
 	}
 	open, err := db.Get(life, c.DB, func(tx *sql.Tx) ([]api.Message, error) {
