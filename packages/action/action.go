@@ -49,12 +49,15 @@ type Action struct {
 	Payload []byte // exactly what would leave, placeholders unswapped, up to MaxPayload
 	Size    int64  // of the whole payload
 
-	// Digest covers the whole payload. It is needed only when Size is over
-	// len(Payload) and the action is not a Stream.
+	// Digest covers the whole payload, or an effect's prepared form. A payload
+	// needs it only when Size is over len(Payload) and the action is not a Stream.
 	Digest [sha256.Size]byte
 
 	Stream     bool // more bytes follow, which no card can show
 	Credential bool // a placeholder in it would be swapped
+	Once       bool // no grant covers it
+
+	Known label.Set // private sources that a read through this connector may disclose
 }
 
 // A Refusal is Sentinel's no. It tells the job why, and what to do instead.

@@ -18,9 +18,13 @@ import (
 type Target struct {
 	Host string `json:"host"`
 	Port uint16 `json:"port,omitempty"`
+	To   string `json:"to,omitempty"` // within a connector: the account, and the recipients or the like
 }
 
 func (t Target) String() string {
+	if t.To != "" {
+		return t.Host + " " + t.To
+	}
 	if t.Port == 0 {
 		return t.Host
 	}
@@ -39,13 +43,13 @@ func ParseTarget(s string, defaultPort uint16) (Target, error) {
 		}
 	}
 	if addr, err := netip.ParseAddr(strings.Trim(host, "[]")); err == nil && addr.Zone() == "" {
-		return Target{addr.Unmap().String(), uint16(port)}, nil
+		return Target{Host: addr.Unmap().String(), Port: uint16(port)}, nil
 	}
 	name, err := hostNames.ToASCII(strings.TrimSuffix(host, "."))
 	if err != nil || name == "" || strings.HasSuffix(name, ".") || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_.") != "" {
 		return Target{}, fmt.Errorf("%q is not a host name: write it like api.example.com or api.example.com:8443", s)
 	}
-	return Target{name, uint16(port)}, nil
+	return Target{Host: name, Port: uint16(port)}, nil
 }
 
 // OwnerTarget reads a host, a host and port, or an address as the owner types

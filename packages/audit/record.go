@@ -113,8 +113,8 @@ func (r *record) commitsTo(details []byte) bool {
 func erased(details []byte) bool { return bytes.HasPrefix(details, noSalt[:]) }
 
 // texts lists the details that are text, in their stored order.
-func (e *Entry) texts() [7]*string {
-	return [...]*string{&e.Target.Host, &e.Summary, &e.Reason, &e.Job.Task, &e.Job.Chat, &e.Job.Title, &e.Job.Request}
+func (e *Entry) texts() [8]*string {
+	return [...]*string{&e.Target.Host, &e.Summary, &e.Reason, &e.Job.Task, &e.Job.Chat, &e.Job.Title, &e.Job.Request, &e.Target.To}
 }
 
 // appendDetails appends the details of e, with room for a salt before them.

@@ -102,8 +102,8 @@ func (c *Cell) Serve(l *net.UnixListener) error {
 
 // answer is the table of who may ask what.
 func (c *Cell) answer(caller *packet.Conn, peer *machine.Service) error {
-	if peer != machine.Store && peer != machine.Sentinel {
-		return errors.New("only the store and Sentinel may call the cell")
+	if peer != machine.Store && peer != machine.Sentinel && (peer == nil || !peer.Connector) {
+		return errors.New("only the store, Sentinel and connectors may call the cell")
 	}
 	var request job.Request
 	files, err := caller.Receive(&request)
@@ -112,8 +112,14 @@ func (c *Cell) answer(caller *packet.Conn, peer *machine.Service) error {
 	}
 	defer packet.CloseAll(files)
 	switch {
+	case request.Start != nil && request.Start.Kind == job.Sealed:
+		spec, network, err := seal(peer, request.Start)
+		if err != nil {
+			return err
+		}
+		return c.run(caller, spec, network, files)
 	case peer == machine.Store && request.Start != nil:
-		return c.run(caller, request.Start, files)
+		return c.run(caller, request.Start, true, files)
 	case peer == machine.Sentinel && request.Feed != nil:
 		return c.feed.serve(caller, request.Feed, c.Labels.Table)
 	}

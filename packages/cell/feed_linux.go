@@ -67,8 +67,10 @@ func (f *feed) add(s *shell) {
 func (f *feed) remove(s *shell) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	delete(f.jobs, s)
-	f.send(job.Reply{Ended: s.info.ID})
+	if f.jobs[s] {
+		delete(f.jobs, s)
+		f.send(job.Reply{Ended: s.info.ID})
+	}
 }
 
 func (f *feed) announce(s *shell) {

@@ -17,7 +17,7 @@ import (
 
 // run runs one job for caller. Its slot stays taken until the caller hangs up,
 // so that the caller can read its labels after the last of its output.
-func (c *Cell) run(caller *packet.Conn, spec *job.Spec, files []*os.File) error {
+func (c *Cell) run(caller *packet.Conn, spec *job.Spec, network bool, files []*os.File) error {
 	if len(spec.Args) == 0 || len(files) < 3 {
 		return errors.New("a job needs a command, an input and two outputs")
 	}
@@ -42,6 +42,9 @@ func (c *Cell) run(caller *packet.Conn, spec *job.Spec, files []*os.File) error 
 		return err
 	}
 	defer c.release(s)
+	if !network {
+		packet.CloseAll(s.network) // with no listener, every connection is refused
+	}
 	s.info.Origin = spec.Origin
 	s.entry.Add(spec.Labels | homeLabels)
 	finish := sync.OnceFunc(func() {
@@ -58,7 +61,9 @@ func (c *Cell) run(caller *packet.Conn, spec *job.Spec, files []*os.File) error 
 		return err
 	}
 	_ = caller.Send(job.Reply{Started: &s.info}) // obey notices a caller that is gone
-	c.feed.add(s)
+	if network {
+		c.feed.add(s)
+	}
 
 	hungUp := make(chan struct{})
 	go func() {

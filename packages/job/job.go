@@ -18,6 +18,7 @@ const (
 	Errand Kind = "errand" // a clean sub-agent; it sees no area
 	Tool   Kind = "tool"   // a command that a model wrote
 	Exec   Kind = "exec"   // a command that the owner typed
+	Sealed Kind = "sealed" // a connector's own fixed program; Args[0] names its row in the cell's table
 )
 
 // Origin says why a job runs. Cards and the audit log show it.

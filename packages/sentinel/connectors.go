@@ -33,7 +33,14 @@ type route struct {
 	class   action.Class // none for a call that stays inside the appliance and changes nothing
 	callers []job.Kind
 	adds    label.Set // to the caller, before the reply
+
+	own    bool // a read of the owner's own account, which any job's labels allow
+	effect bool // the connector prepares it first, and class is only the floor
+	site   bool // an effect whose reply carries the label of the account's first host
 }
+
+// agent is the usual list of callers: the agent, or the store for it.
+var agent = []job.Kind{job.Agent}
 
 // routes is who may call what. Any other call of a connector is the owner's alone.
 var routes = map[ipc.Endpoint]route{
@@ -60,38 +67,125 @@ func (s *Sentinel) Connectors(info job.Info, entry label.Entry) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.relay(w, r, info, entry) })
 }
 
+// A call is a connector's call on its way through Sentinel.
+type call struct {
+	ipc.Endpoint
+	route
+	action action.Action
+	body   json.RawMessage
+	entry  label.Entry // of the job that waits for it
+	labels label.Set   // of the reply
+}
+
+// label marks the caller. It comes before whatever the caller could learn from.
+func (c *call) label(labels label.Set) {
+	c.labels |= labels
+	c.entry.Add(labels)
+}
+
+// admitCall refuses a call that the table does not give to that caller.
+func (s *Sentinel) admitCall(e ipc.Endpoint, caller job.Info, labels label.Set, entry label.Entry) (*call, error) {
+	c := &call{Endpoint: e, route: routes[e], entry: entry}
+	c.action = action.Action{Job: caller, Labels: labels, Class: c.class, Via: action.Connector, Target: action.Target{Host: cut(e.Service, 64)}, Summary: cut(e.Name, 64)}
+	if c.own {
+		c.action.Known = label.All
+	}
+	if !slices.Contains(c.callers, caller.Kind) {
+		reason := fmt.Sprintf("%.100q is not a call that this %s may make", e.Path(), caller.Kind)
+		return nil, ipc.Errorf(ipc.Forbidden, "%v", s.refuse(&c.action, byTable, "", reason))
+	}
+	return c, nil
+}
+
+// limit is how many bytes the call's argument may have.
+func (c *call) limit() int64 {
+	if c.effect || toModel(&c.action) {
+		return ipc.MaxRequest
+	}
+	return action.MaxPayload
+}
+
+// pass decides and records a call that is no effect, and labels its caller.
+func (s *Sentinel) pass(ctx context.Context, c *call) error {
+	a := &c.action
+	if a.Size = int64(len(c.body)); toModel(a) {
+		a.Digest = sha256.Sum256(c.body) // the log keeps no prompt
+	} else {
+		a.Payload = c.body
+	}
+	if c.class != "" {
+		if err := s.Authorize(ctx, a, c.entry); err != nil {
+			return err
+		}
+	}
+	c.label(c.adds)
+	return nil
+}
+
 // relay decides and records a call of a connector, and passes it on.
 func (s *Sentinel) relay(w http.ResponseWriter, r *http.Request, caller job.Info, entry label.Entry) {
 	e, ok := connectorCall(r)
-	route := routes[e]
-	a := &action.Action{Job: caller, Labels: entry.Labels(), Class: route.class, Via: action.Connector, Target: action.Target{Host: cut(e.Service, 64)}, Summary: e.Name}
-	if !ok || !slices.Contains(route.callers, caller.Kind) {
-		reason := fmt.Sprintf("%.100q is not a call that this %s may make", r.URL.Path, caller.Kind)
-		ipc.WriteError(w, http.StatusForbidden, ipc.Errorf(ipc.Forbidden, "%v", s.refuse(a, byTable, "", reason)))
-		return
-	}
-	limit := int64(action.MaxPayload)
-	if toModel(a) {
-		limit = ipc.MaxRequest
-	}
-	body, ok := readBody(w, r, limit)
 	if !ok {
+		e.Name += " (malformed)"
+	}
+	c, err := s.admitCall(e, caller, entry.Labels(), entry)
+	if err != nil {
+		ipc.WriteError(w, http.StatusForbidden, err)
 		return
 	}
-	if a.Labels, a.Size = entry.Labels(), int64(len(body)); toModel(a) {
-		a.Digest = sha256.Sum256(body) // the log keeps no prompt
-	} else {
-		a.Payload = body
+	if c.body, ok = readBody(w, r, c.limit()); !ok {
+		return
 	}
-	if route.class != "" {
-		if err := s.Authorize(r.Context(), a, entry); err != nil {
-			ipc.WriteError(w, http.StatusForbidden, ipc.Errorf(api.CodeRefused, "%v", err))
-			return
+	if c.action.Labels = entry.Labels(); c.effect {
+		out, err := s.effect(r.Context(), c)
+		replyWhole(w, out, err)
+	} else if err := s.pass(r.Context(), c); err != nil {
+		ipc.WriteError(w, http.StatusForbidden, coded(err))
+	} else {
+		resp, err := s.client.Post(r.Context(), e, bytes.NewReader(c.body)) //nolint:bodyclose // reply closes it
+		reply(w, resp, err)
+	}
+}
+
+// callFor is relay for a call that the store makes for a job.
+func (s *Sentinel) callFor(ctx context.Context, in api.JobCall) (reply api.JobReply, _ error) {
+	tracked, _ := s.jobs.Load(in.Job.ID)
+	entry, _ := tracked.(label.Entry)
+	c, err := s.admitCall(in.Call, in.Job, in.Labels, entry)
+	if err != nil {
+		return reply, err
+	}
+	switch c.body = in.In; {
+	case int64(len(c.body)) > c.limit():
+		err = fmt.Errorf("the call is over %d KiB: shorten it", c.limit()>>10)
+	case c.effect:
+		reply.Out, err = s.effect(ctx, c)
+	default:
+		if err = s.pass(ctx, c); err == nil {
+			reply.Out, err = ipc.NewCall[json.RawMessage, json.RawMessage](c.Service, c.Name).Do(ctx, s.client, c.body)
 		}
 	}
-	entry.Add(route.adds)
-	resp, err := s.client.Post(r.Context(), e, bytes.NewReader(body)) //nolint:bodyclose // reply closes it
-	reply(w, resp, err)
+	if reply.Labels = c.labels; err != nil {
+		reply.Error = &ipc.Error{Code: ipc.Code(coded(err)), Message: err.Error()}
+	}
+	return reply, nil
+}
+
+// coded gives a refusal its code.
+func coded(err error) error {
+	if _, refused := errors.AsType[*action.Refusal](err); refused {
+		return ipc.Errorf(api.CodeRefused, "%v", err)
+	}
+	return err
+}
+
+func replyWhole(w http.ResponseWriter, out json.RawMessage, err error) {
+	if err != nil {
+		ipc.WriteError(w, http.StatusUnprocessableEntity, coded(err))
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_, _ = w.Write(out) // the caller may be gone
 }
 
 func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, bool) {
@@ -118,8 +212,11 @@ func (s *Sentinel) relayOwner(w http.ResponseWriter, r *http.Request, e ipc.Endp
 		return
 	}
 	if e.Name == "set" {
-		resp, err := s.bind(e, body) //nolint:bodyclose // reply closes it
-		reply(w, resp, err)
+		out, err := s.bind(e, body)
+		replyWhole(w, out, err)
+	} else if e.Name == "connect" {
+		out, err := s.connect(e, body)
+		replyWhole(w, out, err)
 	} else if err := s.record(e.Service+" "+e.Name, action.Target{}, ""); err != nil {
 		reply(w, nil, err)
 	} else {
@@ -131,7 +228,7 @@ func (s *Sentinel) relayOwner(w http.ResponseWriter, r *http.Request, e ipc.Endp
 // bind lets a connector reach the address in its `set` call while it tries it,
 // and from then on if it takes the setting. The owner's hanging up does not
 // end the call: the connector and Sentinel must agree on how it went.
-func (s *Sentinel) bind(e ipc.Endpoint, body []byte) (*http.Response, error) {
+func (s *Sentinel) bind(e ipc.Endpoint, body []byte) (json.RawMessage, error) {
 	var setting struct {
 		URL string `json:"url"`
 	}
@@ -147,36 +244,38 @@ func (s *Sentinel) bind(e ipc.Endpoint, body []byte) (*http.Response, error) {
 	if err := s.record(e.Service+" set: trying", target, ""); err != nil {
 		return nil, err
 	}
-	s.trying.Store(e.Service, target)
+	s.trying.Store(e.Service, []string{target.String()})
 	defer s.trying.Delete(e.Service)
-	resp, err := s.callWhole(e, body)
-	if err != nil || resp.StatusCode != http.StatusOK {
-		return resp, err
+	out, err := s.callWhole(e, body)
+	if err != nil {
+		return nil, err
 	}
-	return resp, s.change(e.Service+" set", target, "", func(set *settings) {
+	return out, s.change(e.Service+" set", target, "", func(set *settings) {
 		bound := map[string]action.Target{}
 		maps.Copy(bound, set.Connectors)
 		bound[e.Service], set.Connectors = target, bound
 	})
 }
 
-// callWhole makes a call within setTime, and returns a reply that is already read.
-func (s *Sentinel) callWhole(e ipc.Endpoint, body []byte) (*http.Response, error) {
+// callWhole makes a call within setTime, whether or not the owner still waits.
+func (s *Sentinel) callWhole(e ipc.Endpoint, body []byte) (json.RawMessage, error) {
 	ctx, cancel := context.WithTimeout(s.ctx, setTime)
 	defer cancel()
-	resp, err := s.client.Post(ctx, e, bytes.NewReader(body))
-	if err != nil {
-		return nil, err
-	}
-	defer resp.Body.Close()
-	answer, err := io.ReadAll(io.LimitReader(resp.Body, action.MaxPayload))
-	resp.Body = io.NopCloser(bytes.NewReader(answer))
-	return resp, err
+	return ipc.NewCall[json.RawMessage, json.RawMessage](e.Service, e.Name).Do(ctx, s.client, body)
+}
+
+// sentinelsOwn reports whether only Sentinel itself may make a connector's call.
+func sentinelsOwn(e ipc.Endpoint) bool {
+	return e.Name == api.DisconnectCall || strings.HasSuffix(e.Name, api.CommitStep)
 }
 
 // ConnectorTarget reports whether the owner has pointed that connector at t.
 func (s *Sentinel) ConnectorTarget(connector *machine.Service, t action.Target) bool {
+	set := s.settings.Load()
 	trying, _ := s.trying.Load(connector.Name)
-	bound, ok := s.settings.Load().Connectors[connector.Name]
-	return trying == t || ok && bound == t
+	hosts, _ := trying.([]string)
+	bound, ok := set.Connectors[connector.Name]
+	return ok && bound == t || slices.Contains(hosts, t.String()) || slices.ContainsFunc(set.Connections, func(c *api.Connection) bool {
+		return c.Kind == connector.Name && slices.Contains(c.Hosts, t.String())
+	})
 }

@@ -24,7 +24,7 @@ func (s *Sentinel) afford(e *audit.Entry) bool {
 		return false
 	}
 	const fixed = 256 // a record, its hashes and its short details
-	s.spent.Add(int64(fixed + len(e.Target.Host) + len(e.Summary) + len(e.Payload) + len(e.Reason) + len(e.Job.Title) + len(e.Job.Request)))
+	s.spent.Add(int64(fixed + len(e.Target.Host) + len(e.Target.To) + len(e.Summary) + len(e.Payload) + len(e.Reason) + len(e.Job.Title) + len(e.Job.Request)))
 	return true
 }
 

@@ -31,7 +31,7 @@ type grant struct {
 // grantable reports whether anything but this very action can be approved.
 // A grant for a job that has lost its labels would cover every source.
 func grantable(a *action.Action) bool {
-	return a.Via != action.Brief && a.Via != action.Change && a.Class != action.Pay && a.Labels != label.All
+	return !a.Once && a.Via != action.Brief && a.Via != action.Change && a.Class != action.Pay && a.Labels != label.All
 }
 
 func (g *grant) expired(now time.Time) bool { return !g.Until.IsZero() && !now.Before(g.Until) }

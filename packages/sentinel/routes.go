@@ -35,6 +35,9 @@ func (s *Sentinel) Handler(m *ipc.Mux) http.Handler {
 	api.AuditTail.Handle(m, s.tail, owner)
 	api.AuditProve.Handle(m, s.prove, owner)
 	api.AuditExport.Handle(m, s.export, owner)
+	api.Connections.Handle(m, s.listConnections, owner, machine.Store)
+	api.Disconnect.Handle(m, plain(s.disconnect), owner)
+	api.CallFor.Handle(m, s.callFor, machine.Store)
 	api.Ask.Handle(m, plain(s.question), machine.Store)
 	api.TaskAnswers.Handle(m, s.taskAnswers, machine.Store)
 	api.TaskEnd.Handle(m, plain(s.endTask), machine.Store)
@@ -46,7 +49,7 @@ func (s *Sentinel) Handler(m *ipc.Mux) http.Handler {
 		switch caller := ipc.Caller(r.Context()); {
 		case !ok || caller == nil:
 			m.ServeHTTP(w, r)
-		case caller == owner && !listed:
+		case caller == owner && !listed && !sentinelsOwn(e):
 			s.relayOwner(w, r, e)
 		default: // a service has no entry, so it counts as having read everything
 			s.relay(w, r, job.Info{Origin: job.Origin{Kind: job.Kind(caller.Name)}}, label.Entry{})

@@ -36,7 +36,7 @@ type Sentinel struct {
 	epoch    atomic.Uint64
 	spent    atomic.Int64 // of logBudget
 	jobs     sync.Map     // the label.Entry of each running job, by its ID
-	trying   sync.Map     // the action.Target that a connector's `set` call is trying, by its name
+	trying   sync.Map     // the hosts that a connector is trying, by its name
 
 	binding, pausing sync.Mutex    // one `set` call, and one turn of the switch, at a time
 	reviews          chan struct{} // holds a token for each review under way
@@ -63,6 +63,7 @@ func New(c Config) (*Sentinel, error) {
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.tasks.Go(s.sweepOften)
 	s.tasks.Go(s.describeCards)
+	s.tasks.Go(s.wakeOften)
 	return s, nil
 }
 

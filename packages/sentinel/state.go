@@ -14,6 +14,7 @@ import (
 
 	"bailey/instance"
 	"bailey/packages/action"
+	"bailey/packages/api"
 	"bailey/packages/audit"
 	"bailey/packages/policy"
 )
@@ -29,6 +30,8 @@ type settings struct {
 	Accounts   []string                 `json:"accounts"`   // the nth has the nth account label, for ever
 	Connectors map[string]action.Target `json:"connectors"` // the one place that each may reach
 	Grants     []*grant                 `json:"grants"`
+
+	Connections []*api.Connection `json:"connections"` // the accounts of connectors that have several
 
 	rules *policy.Policy // Policy, parsed
 }

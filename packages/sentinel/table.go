@@ -33,6 +33,8 @@ func (set *settings) table(a *action.Action) policy.Ruling {
 		return ask("it can send or change something")
 	case a.Labels.Clean():
 		return policy.Ruling{Reason: "the job has read nothing private"}
+	case a.Via == action.Connector && a.Known.Has(a.Labels.Private()):
+		return policy.Ruling{Reason: "the owner's account may see all that the job has read"}
 	case a.Credential && a.Via == action.HTTPS && a.Labels.Private() == set.account(a.Target):
 		return policy.Ruling{Reason: "all that the job has read came from this account"}
 	}

@@ -15,6 +15,7 @@ import (
 	"bailey/packages/ipc"
 	"bailey/packages/machine"
 	"bailey/packages/store/chats"
+	"bailey/packages/store/connections"
 	"bailey/packages/store/db"
 	"bailey/packages/store/errands"
 	"bailey/packages/store/files"
@@ -71,13 +72,16 @@ func New(life context.Context, c Config) (s *Store, err error) {
 	if s.errands, err = errands.New(life, errands.Config{DB: c.DB, Cell: c.Cell, Services: c.Services, Contacts: s.contacts}); err != nil {
 		return nil, err
 	}
+	if err := connections.Migrate(life, c.DB); err != nil {
+		return nil, err
+	}
 	if err := s.openMemory(life); err != nil {
 		return nil, err
 	}
 	s.turns, err = turns.New(life, turns.Config{
 		DB: c.DB, Cell: c.Cell, Services: c.Services,
 		Tools: slices.Concat([]tool.Tool{jobs.Shell(c.Cell)}, s.errands.Tools(), s.memory.Tools()),
-		Past:  s.past, Ended: s.memory.TurnEnded,
+		Past:  s.past, Ended: s.memory.TurnEnded, Offered: s.connectorTools,
 	})
 	if err == nil {
 		go s.memory.Run(life)
@@ -100,5 +104,6 @@ func (s *Store) Routes() http.Handler {
 	api.ProfileGet.Handle(mux, s.errands.Profile, owner)
 	api.ProfileSet.Handle(mux, s.setProfile, owner)
 	s.memory.Routes(mux)
+	connections.Reports{DB: s.DB, Notify: s.turns.Notify}.Routes(mux)
 	return mux
 }

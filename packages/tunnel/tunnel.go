@@ -48,14 +48,24 @@ func Client(c *ipc.Client) *http.Client {
 	}
 }
 
-func openTLS(ctx context.Context, c *ipc.Client, addr string) (net.Conn, error) {
+// Dial opens a plain connection to HOST:PORT, for a protocol other than HTTP.
+// The config verifies that host, for tls.Client or STARTTLS.
+func Dial(ctx context.Context, c *ipc.Client, addr string) (net.Conn, *tls.Config, error) {
 	conn, site, err := open(ctx, c, addr)
+	if err != nil {
+		return nil, nil, err
+	}
+	return conn, TLSConfig(site, nil), nil
+}
+
+func openTLS(ctx context.Context, c *ipc.Client, addr string) (net.Conn, error) {
+	conn, config, err := Dial(ctx, c, addr)
 	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, handshakeTime)
 	defer cancel()
-	secure := tls.Client(conn, TLSConfig(site, nil))
+	secure := tls.Client(conn, config)
 	if err := secure.HandshakeContext(ctx); err != nil {
 		conn.Close()
 		return nil, err

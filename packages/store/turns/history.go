@@ -41,7 +41,10 @@ func (t *turn) prepare(ctx context.Context) (*session, error) {
 	}
 	s := &session{turn: t, labels: label.Chat | past.Labels, prompt: api.Prompt{Context: model.Context, Steps: maxSteps}}
 	s.prompt.System = append([]string{instance.Prompt("agent")}, past.System...)
-	s.prompt.Tools = tool.Definitions(t.Tools)
+	if s.tools = t.Tools; t.Offered != nil {
+		s.tools = slices.Concat(t.Tools, t.Offered(ctx))
+	}
+	s.prompt.Tools = tool.Definitions(s.tools)
 	for _, messages := range append(earlier(past.Messages, t.request), own) {
 		s.labels |= labelsOf(messages)
 		s.prompt.Messages = append(s.prompt.Messages, told(messages, past.Zone, stopped)...)

@@ -24,6 +24,7 @@ import (
 	"bailey/packages/machine"
 	"bailey/packages/packet"
 	"bailey/packages/store/jobs"
+	"bailey/packages/tool"
 )
 
 const (
@@ -42,6 +43,7 @@ type session struct {
 	*turn
 	prompt api.Prompt
 	labels label.Set // of the prompt
+	tools  []tool.Tool
 
 	ctx     context.Context // ends with the job; the job cannot end a tool's work sooner
 	finish  func()          // ends the job

@@ -47,6 +47,9 @@ type Config struct {
 	Services *ipc.Client
 	Tools    []tool.Tool // those that the store runs for the agent
 
+	// Offered returns the further tools of a turn that is starting. It may be nil.
+	Offered func(context.Context) []tool.Tool
+
 	// Past returns what a turn is told besides its own messages, in about that many tokens.
 	Past func(ctx context.Context, chat string, tokens int) (Past, error)
 	// Ended is called after each turn.

@@ -1,0 +1,34 @@
+package store
+
+import (
+	"context"
+	stdlog "log"
+	"slices"
+
+	"bailey/packages/api"
+	"bailey/packages/ipc"
+	"bailey/packages/tool"
+)
+
+// offers has a line for each connector whose tools the agent gets while one of its accounts is connected.
+var offers = map[string]func(ctx context.Context, s *Store, accounts []api.Connection) []tool.Tool{}
+
+// connectorTools keeps one order, so that a provider's prompt cache holds.
+func (s *Store) connectorTools(ctx context.Context) (tools []tool.Tool) {
+	accounts, err := ipc.Retry(ctx, func() ([]api.Connection, error) { return api.Connections.Do(ctx, s.Services, ipc.None{}) })
+	if err != nil {
+		stdlog.Print("list the connected accounts: ", err)
+	}
+	for len(accounts) > 0 {
+		kind := accounts[0].Kind
+		n := slices.IndexFunc(accounts, func(c api.Connection) bool { return c.Kind != kind })
+		if n < 0 {
+			n = len(accounts)
+		}
+		if offer := offers[kind]; offer != nil {
+			tools = append(tools, offer(ctx, s, accounts[:n])...)
+		}
+		accounts = accounts[n:]
+	}
+	return tools
+}
