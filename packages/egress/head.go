@@ -60,6 +60,9 @@ func normalize(req *http.Request, r route) (websocket bool, err error) {
 	if req.URL.IsAbs() {
 		req.RequestURI = req.URL.RequestURI()
 	}
+	if !strings.HasPrefix(req.RequestURI, "/") && req.RequestURI != "*" { // or it could name another host of the same server
+		return false, errors.New("the request's path must start with /")
+	}
 	// HTTP/2 lets through what would be more than a method or an address in HTTP/1.1.
 	if !httpguts.ValidHeaderFieldName(req.Method) || strings.Contains(req.RequestURI, " ") || !validNames(h) || !validNames(req.Trailer) {
 		err = errors.New("the request's method, address or a header's name holds a character that HTTP forbids")

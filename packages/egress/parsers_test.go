@@ -18,6 +18,7 @@ import (
 func FuzzRequest(f *testing.F) {
 	f.Add("GET /a?b HTTP/1.1\r\nHost: a.test\r\nX: 1\r\n 2\r\nConnection: y\r\nY: 3\r\n\r\n")
 	f.Add("POST http://a.test/git-upload-pack HTTP/1.1\r\nTransfer-Encoding: chunked\r\nTrailer: Z\r\n\r\n")
+	f.Add("GET a:http://other.test/ HTTP/1.1\r\nHost: a.test\r\n\r\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		req, err := http.ReadRequest(bufio.NewReader(strings.NewReader(text)))
 		if err != nil || req.Method == http.MethodConnect {

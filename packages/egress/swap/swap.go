@@ -25,6 +25,9 @@ var (
 	usualQuery = []string{"access_key", "access_token", "api-key", "api_key", "api_token", "apikey", "appid", "auth_token", "key", "token"}
 )
 
+// rerouting headers can make a shared front server pass the request, and the real value, to another site.
+var rerouting = []string{"Forwarded", "X-Forwarded-Host", "X-Forwarded-Server", "X-Host", "X-Http-Host-Override", "X-Original-Host"}
+
 // A Binding is the places of the credentials of one host and port.
 type Binding struct {
 	// Each maps a place to the placeholders that it may hold.
@@ -94,6 +97,9 @@ func (b *Binding) Apply(r Request, value func(placeholder string) string) (_ Req
 			continue
 		}
 		place := headerName(name)
+		if slices.Contains(rerouting, place) {
+			delete(r.Header, name)
+		}
 		allowed, isPlace := b.headers[place]
 		for i := 0; isPlace && i < len(lines); i++ {
 			swapped, ok := header(lines[i], allowed, b.named[place], value)

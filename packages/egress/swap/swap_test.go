@@ -49,6 +49,7 @@ func TestPlaceholdersAreSwappedInTheirPlaces(t *testing.T) {
 		"X-Login: me/PH/1":                     "X-Login: me/" + value + "/1",
 		"X-Narrow: NARROW":                     "X-Narrow: " + value,
 		"Cookie: theirs=1; id=PH":              "Cookie: id=" + value,
+		"X-Forwarded-Host: theirs.test":        "",
 		"Cookie: theirs=1":                     "",
 		"Authorization: " + basicOf("me:PH"):   "Authorization: " + basicOf("me:"+value),
 		"Authorization: " + basicOf("PH:"):     "Authorization: " + basicOf(value+":"),
@@ -100,7 +101,7 @@ func FuzzApply(f *testing.F) {
 		case err != nil:
 		case json.Valid(before.Body) && !json.Valid(got.Body):
 			t.Fatalf("%q is no longer JSON", got.Body)
-		case found == nil && before.Header["Cookie"] == nil && !reflect.DeepEqual(got, before):
+		case found == nil && (got.URI != before.URI || string(got.Body) != string(before.Body)):
 			t.Fatalf("changed to %q with no placeholder", got)
 		}
 	})
