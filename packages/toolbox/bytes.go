@@ -16,6 +16,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"slices"
 	"strings"
 )
 
@@ -87,7 +88,7 @@ func runBase64(c *call) {
 func dd(c *call) {
 	for _, arg := range c.args {
 		name, value, _ := strings.Cut(arg, "=")
-		if !strings.Contains(" if of bs count skip seek conv status iflag ", " "+name+" ") {
+		if !slices.Contains(strings.Fields("if of bs count skip seek conv status iflag"), name) {
 			c.fatal("unknown operand %q", arg)
 		}
 		c.options = append(c.options, option{name, value})

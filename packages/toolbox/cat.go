@@ -118,7 +118,7 @@ func wc(c *call) {
 	c.parse("l|lines w|words m|chars c|bytes L|max-line-length")
 	var columns []int
 	for i, name := range []string{"l", "w", "m", "c", "L"} {
-		if c.has(name) || len(c.options) == 0 && strings.Contains("lwc", name) {
+		if c.has(name) || len(c.options) == 0 && strings.ContainsAny(name, "lwc") {
 			columns = append(columns, i)
 		}
 	}

@@ -72,11 +72,12 @@ func (c *call) comparable(name string) (lines, keys []string) {
 	}
 	for line := range strings.Lines(c.readFile(name)) {
 		lines = append(lines, line)
-		if c.has("w") {
+		switch {
+		case c.has("w"):
 			line = strings.Join(strings.Fields(line), "")
-		} else if c.has("b") {
+		case c.has("b"):
 			line = strings.Join(strings.Fields("."+line), " ")
-		} else if c.has("strip-trailing-cr") {
+		case c.has("strip-trailing-cr"):
 			line = strings.Replace(line, "\r\n", "\n", 1)
 		}
 		keys = append(keys, choose(c.has("i"), strings.ToLower(line), line))

@@ -93,7 +93,7 @@ func truncate(c *call) {
 
 func chmod(c *call) {
 	for i, arg := range c.args {
-		if len(arg) > 1 && arg[0] == '-' && strings.Contains("rwx", arg[1:2]) {
+		if len(arg) > 1 && arg[0] == '-' && strings.ContainsAny(arg[1:2], "rwx") {
 			c.args[i] = "a" + arg // a mode, not an option
 		}
 	}

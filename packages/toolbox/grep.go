@@ -85,7 +85,7 @@ func (g *grepper) compile() {
 // leading look-behind or \K, and a trailing look-ahead.
 func lookaround(pattern string) string {
 	const group = `((?:\\.|\[[^]]*\]|\([^()]*\)|[^()\\])*)\)`
-	m := regexp.MustCompile(`^(?:\(\?<=` + group + `|(.*)\\K)?(.*?)(?:\(\?=` + group + `)?$`).FindStringSubmatch(pattern)
+	m := regexp.MustCompile(`(?s)^(?:\(\?<=` + group + `|(.*)\\K)?(.*?)(?:\(\?=` + group + `)?$`).FindStringSubmatch(pattern)
 	if m[3] == pattern {
 		return pattern
 	}
@@ -139,9 +139,11 @@ func (g *grepper) search(in *input, name string) (count int) {
 			count, g.found = count+1, true
 			if g.has("q") {
 				panic(exit(0))
-			} else if silent {
+			}
+			if silent {
 				break
-			} else if binary {
+			}
+			if binary {
 				_, _ = g.stderr.Write([]byte("grep: " + name + ": binary file matches\n")) // nowhere else to say it
 				return count
 			}

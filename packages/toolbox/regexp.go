@@ -18,7 +18,7 @@ func translate(pattern string, extended, escapes bool) (string, error) {
 			ch, escaped = pattern[i], true
 		}
 		rest, text := pattern[i+1:], pattern[i:i+1]
-		operator := strings.Contains("(){}|+?", text) && escaped != extended
+		operator := strings.ContainsAny(text, "(){}|+?") && escaped != extended
 		switch {
 		case operator && ch == '{' && strings.HasPrefix(rest, ","):
 			text = "{0"
@@ -27,9 +27,9 @@ func translate(pattern string, extended, escapes bool) (string, error) {
 			return "", fmt.Errorf("back-references such as \\%c are not supported in a pattern", ch)
 		case escaped && (ch == '<' || ch == '>'):
 			text = `\b`
-		case escaped && (strings.Contains("bBwWsSntrfvx", text) || escapes && isDigit(ch)):
+		case escaped && (strings.ContainsAny(text, "bBwWsSntrfvx") || escapes && isDigit(ch)):
 			text = `\` + text
-		case escaped, strings.Contains("(){}|+?", text), ch == '*' && atStart:
+		case escaped, strings.ContainsAny(text, "(){}|+?"), ch == '*' && atStart:
 			text = regexp.QuoteMeta(text)
 		case ch == '^' && !extended && !atStart,
 			ch == '$' && !extended && rest != "" && !strings.HasPrefix(rest, `\)`) && !strings.HasPrefix(rest, `\|`):

@@ -20,7 +20,7 @@ func sh(c *call) {
 	for _, o := range c.options {
 		if o.name == "o" {
 			set = append(set, "-o", o.value)
-		} else if strings.Contains("euxfan", o.name) {
+		} else if strings.ContainsAny(o.name, "euxfan") {
 			set = append(set, "-"+o.name)
 		}
 	}
@@ -47,7 +47,7 @@ func builtin(c *call) {
 
 func (c *call) interpret(name string, script io.Reader, params []string) {
 	runner, err := interp.New(interp.Dir(c.dir), interp.Env(expand.ListEnviron(c.env...)), interp.Params(params...),
-		interp.StdIO(c.stdin, c.stdout, c.stderr), interp.CallHandler(ownOutput), interp.ExecHandlers(inProcess))
+		interp.StdIO(c.stdin, c.stdout, c.stderr), interp.CallHandler(ownOutput), interp.ExecHandlers(inProcess), interp.OpenHandler(openStream))
 	c.must("start", err)
 	file, err := syntax.NewParser().Parse(script, name)
 	c.must("syntax error", err)
@@ -56,6 +56,19 @@ func (c *call) interpret(name string, script io.Reader, params []string) {
 		panic(exit(status))
 	}
 	c.must(name, err)
+}
+
+// openStream opens a redirection's file. /dev/stdout and /dev/stderr are the
+// command's own, which are not the real process's in a pipeline or a subshell.
+func openStream(ctx context.Context, path string, flag int, mode os.FileMode) (io.ReadWriteCloser, error) {
+	hc := interp.HandlerCtx(ctx)
+	if w := map[string]io.Writer{"/dev/stdout": hc.Stdout, "/dev/stderr": hc.Stderr}[path]; w != nil {
+		return struct {
+			io.Reader
+			io.WriteCloser
+		}{strings.NewReader(""), unclosed{w}}, nil
+	}
+	return interp.DefaultOpenHandler()(ctx, path, flag, mode)
 }
 
 // ownOutput replaces the interpreter's echo and printf, which go on after their

@@ -66,7 +66,7 @@ func sortLines(c *call) {
 func (c *call) sortKeys() (keys []sortKey) {
 	var global string
 	for _, o := range c.options {
-		global += choose(strings.Contains("nghVMRrfb", o.name), o.name, "")
+		global += choose(strings.ContainsAny(o.name, "nghVMRrfb"), o.name, "")
 	}
 	for _, text := range c.values("k") {
 		m := regexp.MustCompile(`^([1-9]\d*)(?:\.(\d+))?([nghVMRrfb]*)(?:,(\d+)(?:\.(\d+))?([nghVMRrfb]*))?$`).FindStringSubmatch(text)
