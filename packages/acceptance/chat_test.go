@@ -38,14 +38,15 @@ func TestChatWorksOnAFileAndHandsOneBack(t *testing.T) {
 	if r := a.Try(t, "chat", "hello"); r.Code == 0 || r.Stdout != "" || !strings.Contains(r.Stderr, "bailey model set") {
 		t.Errorf("without a model: %+v", r)
 	}
-	a.Put(t, "list.csv", "pears\napples\n")
+	a.Put(t, "shop/list.csv", "pears\napples\n")
 	a.SetModel(t, "anthropic", inOrder(
-		script.Call("shell", map[string]string{"command": "sort /files/list.csv > sorted.csv"}),
+		script.Call("shell", map[string]string{"command": "sort /files/shop/list.csv > sorted.csv"}),
 		script.Call("edit_file", map[string]string{"path": "sorted.csv", "old": "pears", "new": "plums"}),
+		script.Call("write_file", map[string]string{"path": "notes/done.txt", "content": "sorted"}),
 		script.Call("read_file", map[string]string{"path": "/workspace/sorted.csv"}),
 	))
 	r := a.Start(t, strings.NewReader("sort my list\n"), "chat").Wait()
-	if wantText(t, r.Stderr, "shell sort /files/list.csv"); r.Stdout != "apples\nplums\n" || r.Code != 0 {
+	if wantText(t, r.Stderr, "shell sort /files/shop/list.csv"); r.Stdout != "apples\nplums\n" || r.Code != 0 {
 		t.Errorf("chat: %+v", r)
 	}
 	local := filepath.Join(t.TempDir(), "sorted.csv")
@@ -53,6 +54,7 @@ func TestChatWorksOnAFileAndHandsOneBack(t *testing.T) {
 	if got, err := os.ReadFile(local); string(got) != r.Stdout {
 		t.Errorf("saved %q, %v", got, err)
 	}
+	wantText(t, a.Run(t, "files", "list", "/workspace"), "/workspace/notes/done.txt")
 	wantText(t, a.Run(t, "chat", "--history"), "hello", "sort my list", "plums")
 }
 

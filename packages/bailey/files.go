@@ -22,6 +22,8 @@ func init() {
 		Use:   "files",
 		Short: "Give your agent files, and fetch what it made",
 		Long:  "Jobs see your files under /files, read-only. What they make is under /workspace:\nuse a name like /workspace/report.md with get, list and remove.",
+		Args:  cobra.NoArgs,
+		RunE:  listFiles,
 	}
 	files.AddCommand(
 		&cobra.Command{Use: "put LOCAL [NAME]", Short: "Upload a file; - is standard input", Args: cobra.RangeArgs(1, 2), RunE: putFile},

@@ -1,6 +1,7 @@
 package clip
 
 import (
+	"flag"
 	"slices"
 	"strings"
 	"testing"
@@ -8,6 +9,8 @@ import (
 
 	"pgregory.net/rapid"
 )
+
+func init() { _ = flag.Set("rapid.seed", "1") } // the command line wins
 
 func TestClippedTextIsValidAndWithinItsLimit(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {

@@ -12,12 +12,15 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strings"
 	"syscall"
 )
 
-// PartialPrefix starts the name of a file that Replace has not finished. It
-// lies at the top of the folder, where a crash may leave it.
-const PartialPrefix = ".partial-"
+const partialPrefix = ".partial-"
+
+// Partial reports whether name is that of a file which Replace has not
+// finished. A crash may leave one behind.
+func Partial(name string) bool { return strings.HasPrefix(path.Base(name), partialPrefix) }
 
 // Open opens a regular file for reading, and returns its size.
 func Open(root *os.Root, name string) (*os.File, int64, error) {
@@ -64,7 +67,10 @@ func Replace(root *os.Root, name string, content io.Reader) error {
 	} else if err == nil && old.Mode().IsRegular() {
 		mode = old.Mode().Perm()
 	}
-	partial := PartialPrefix + rand.Text()
+	if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
+		return err
+	}
+	partial := path.Join(path.Dir(name), partialPrefix+rand.Text()) // Landlock refuses a rename between folders
 	f, err := root.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return err
@@ -72,9 +78,6 @@ func Replace(root *os.Root, name string, content io.Reader) error {
 	defer root.Remove(partial) //nolint:errcheck // gone after the rename
 	_, err = io.Copy(f, content)
 	if err := cmp.Or(err, f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
 		return err
 	}
 	if err := root.Rename(partial, name); err != nil {

@@ -44,6 +44,15 @@ func TestLabelsFollowArgumentsOutputAndHistory(t *testing.T) {
 	}
 }
 
+func TestTheShellCanUseAPack(t *testing.T) {
+	r := newRig(t)
+	r.callThenEcho(llm.ToolCall{ID: "1", Name: "shell", Arguments: `{"command":"python3 -V","pack":"snake"}`})
+	r.chat("go")
+	if r.contains(fmt.Sprint(r.requests.last().System), "snake: python3"); r.jobs(job.Tool)[0].Pack != "snake" {
+		t.Errorf("jobs %+v", r.jobs(job.Tool))
+	}
+}
+
 func TestCallsRunInParallel(t *testing.T) {
 	r := newRig(t)
 	r.callThenEcho(shell("a"), shell("b"), shell("c"))

@@ -6,9 +6,11 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -112,6 +114,9 @@ func TestExecStreamsBothWaysInACleanJob(t *testing.T) {
 	}))
 	if spec := r.specs.last(); output != "ping" || exit.Code != 7 || spec.Labels != 0 || spec.Kind != job.Exec || spec.Task == "" || !spec.Areas {
 		t.Errorf("output %q, exit %+v, job %+v", output, exit, spec)
+	}
+	for !slices.Contains(r.ended.all(), r.specs.last().Task) {
+		time.Sleep(time.Millisecond)
 	}
 	for why, bad := range map[string]api.ExecRequest{
 		"give a command": {}, "NAME=value": {Args: []string{"a"}, Env: []string{"=x"}}, "time limit": {Args: []string{"a"}, Seconds: -1},

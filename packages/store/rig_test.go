@@ -121,6 +121,9 @@ func (r *rig) services() *ipc.Mux {
 		}
 		return emit(llm.Event{Reply: &llm.Reply{Message: m}})
 	}, machine.Store)
+	api.PackList.Handle(mux, func(context.Context, ipc.None) ([]api.Pack, error) {
+		return []api.Pack{{Name: "snake", Source: "python3"}}, nil
+	}, machine.Store)
 	api.Ask.Handle(mux, func(ctx context.Context, q api.Question) (ipc.None, error) {
 		r.questions.add(q)
 		return ipc.None{}, r.ask(ctx, q)

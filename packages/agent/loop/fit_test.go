@@ -2,6 +2,7 @@ package loop
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +12,8 @@ import (
 
 	"bailey/packages/llm"
 )
+
+func init() { _ = flag.Set("rapid.seed", "1") } // the command line wins
 
 func text(t *rapid.T, most int) string {
 	return strings.Repeat(rapid.SampledFrom([]string{"word ", "1,2;", "猫"}).Draw(t, "kind"), rapid.IntRange(1, most).Draw(t, "length"))

@@ -110,6 +110,7 @@ var patterns = sync.OnceValue(func() compiled {
 		quantity = `(` + date + `|` + round + `)`
 	)
 	return compiled{
+		// An e-mail address or handle, an address with a query, Chinese digits, coordinates.
 		code: regexp.MustCompile(`\S@\S|(^|\s)@\w|://\S*[?#]\S|\w\?\w+=|[〇零一二三四五六七八九]{6}|\d\.\d{4,}\D{1,5}\d+\.\d{4}`),
 		// Digits, as the groups of a telephone, card or account number are written.
 		number:    regexp.MustCompile(`\d+([-./() ]{1,3}\d+|,\d{3})*`),

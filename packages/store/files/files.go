@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"unicode"
@@ -31,13 +32,12 @@ type Areas struct {
 
 // Sweep removes the uploads that a crash cut short. Call it before the first Put.
 func (a Areas) Sweep() error {
-	entries, err := os.ReadDir(a.Files)
-	for _, e := range entries {
-		if strings.HasPrefix(e.Name(), folder.PartialPrefix) {
-			err = errors.Join(err, os.Remove(path.Join(a.Files, e.Name())))
+	return filepath.WalkDir(a.Files, func(name string, e fs.DirEntry, _ error) error {
+		if e != nil && e.Type().IsRegular() && folder.Partial(name) {
+			return os.Remove(name)
 		}
-	}
-	return err
+		return nil // a folder that cannot be read holds no upload
+	})
 }
 
 // A place is a name inside an open area.
@@ -84,7 +84,7 @@ func (a Areas) Put(ctx context.Context, put api.FilePut) (api.File, error) {
 		return api.File{}, err
 	}
 	defer p.Close()
-	if p.prefix != "" || strings.HasPrefix(p.name, folder.PartialPrefix) || strings.ContainsFunc(p.name, unicode.IsControl) {
+	if p.prefix != "" || folder.Partial(p.name) || strings.ContainsFunc(p.name, unicode.IsControl) {
 		return api.File{}, fmt.Errorf("a file cannot be put at %q: give a plain name, like notes.txt", put.Name)
 	}
 	if err := folder.Replace(p.Root, p.name, &upload{Reader: ipc.Body(ctx), want: put.Size}); err != nil {
@@ -156,7 +156,7 @@ func (a Areas) List(_ context.Context, name string) ([]api.File, error) {
 		}
 		for _, e := range entries {
 			switch full := path.Join(dirs[0], e.Name()); {
-			case len(full) > maxName || strings.HasPrefix(full, folder.PartialPrefix):
+			case len(full) > maxName || folder.Partial(full):
 			case e.IsDir():
 				dirs = append(dirs, full)
 			case e.Mode().IsRegular():

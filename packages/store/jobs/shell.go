@@ -7,6 +7,7 @@ import (
 
 	"bailey/packages/api"
 	"bailey/packages/clip"
+	"bailey/packages/ipc"
 	"bailey/packages/job"
 	"bailey/packages/label"
 	"bailey/packages/tool"
@@ -38,7 +39,8 @@ func (o *Output) Write(p []byte) (int, error) {
 // job starts with the labels of the agent that wrote the command.
 func Shell(cell Cell) tool.Tool {
 	return tool.New("shell",
-		"Run a command with sh in /workspace, for up to 10 minutes. It has the core utilities and fetch [-X METHOD] [-H HEADER] [-d DATA] URL.",
+		"Run a shell command in /workspace, for up to 10 minutes. There are the core utilities, awk (--csv reads quoted CSV), jq, tar, unzip "+
+			"and fetch (like curl), but no Python or other programs without a pack.",
 		`"command":{"type":"string"},"pack":{"type":"string","description":"only for a program from an installed pack"}`,
 		[]string{"command"},
 		func(ctx context.Context, c tool.Call, args struct{ Command, Pack string }) (string, label.Set, error) {
@@ -61,4 +63,17 @@ func Shell(cell Cell) tool.Tool {
 			}
 			return output.String(), labels, err
 		})
+}
+
+// Packs returns the part of the system prompt that names the installed packs, if there are any.
+func Packs(ctx context.Context, services *ipc.Client) ([]string, error) {
+	packs, err := api.PackList.Do(ctx, services, ipc.None{})
+	if err != nil || len(packs) == 0 {
+		return nil, err
+	}
+	text := "Packs, for the shell tool's pack argument:"
+	for _, p := range packs {
+		text += fmt.Sprintf("\n- %s: %s", p.Name, clip.Line(p.Source, 200))
+	}
+	return []string{text}, nil
 }

@@ -13,6 +13,7 @@ import (
 	"bailey/packages/llm"
 	"bailey/packages/store/chats"
 	"bailey/packages/store/db"
+	"bailey/packages/store/jobs"
 	"bailey/packages/tool"
 )
 
@@ -21,6 +22,10 @@ const stoppedNote = "\n[The owner stopped this request. Do not go on with it unl
 // prepare gathers all that the agent will be told, and its labels.
 func (t *turn) prepare(ctx context.Context) (*session, error) {
 	model, err := ipc.Retry(ctx, func() (api.Model, error) { return api.ModelGet.Do(ctx, t.Services, ipc.None{}) })
+	if err != nil {
+		return nil, err
+	}
+	packs, err := jobs.Packs(ctx, t.Services)
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +45,7 @@ func (t *turn) prepare(ctx context.Context) (*session, error) {
 		return nil, err
 	}
 	s := &session{turn: t, labels: label.Chat | past.Labels, prompt: api.Prompt{Context: model.Context, Steps: maxSteps}}
-	s.prompt.System = append([]string{instance.Prompt("agent")}, past.System...)
+	s.prompt.System = slices.Concat([]string{instance.Prompt("agent")}, packs, past.System)
 	if s.tools = t.Tools; t.Offered != nil {
 		s.tools = slices.Concat(t.Tools, t.Offered(ctx))
 	}

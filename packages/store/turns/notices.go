@@ -24,8 +24,8 @@ or with llama.cpp:
   bailey model set --api openai --url http://localhost:8081/v1 --name qwen3
 
 To use a provider, which will see your chats:
-  bailey model set --api anthropic --url https://api.anthropic.com --name MODEL --key-stdin
-  bailey model set --api openai --url https://api.openai.com/v1 --name MODEL --key-stdin`
+  bailey model set --api anthropic --name MODEL --key-stdin
+  bailey model set --api openai --name MODEL --key-stdin`
 
 const cutShort = "The answer ran into the model's length limit. Say \"go on\" for the rest."
 
