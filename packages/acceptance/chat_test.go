@@ -20,9 +20,10 @@ func inOrder(calls ...llm.Message) func(llm.Request) llm.Message {
 	return func(r llm.Request) llm.Message {
 		step := 0
 		for _, m := range r.Messages {
-			if m.Role == llm.User {
+			switch m.Role {
+			case llm.User:
 				step = 0
-			} else if m.Role == llm.Assistant {
+			case llm.Assistant:
 				step++
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"reflect"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -175,4 +176,30 @@ func TestHoldStopsTurnsAndKeepsNewOnesWaiting(t *testing.T) {
 	}
 	resume()
 	r.contains(r.finish(next).Text, "ok")
+}
+
+func TestReasoningGoesBackAfterARestart(t *testing.T) {
+	r := newRig(t)
+	thought := &llm.Reasoning{Source: "a provider", Data: []byte(`{"signature":"abc"}`)}
+	r.reply(func(llm.Request) llm.Message { return llm.Message{Text: "ok", Reasoning: thought} })
+	r.chat("one")
+	r.crash()
+	r.boot()
+	r.chat("two")
+	if got := r.requests.last().Messages[1].Reasoning; !reflect.DeepEqual(got, thought) {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestAStopOutlastsACrash(t *testing.T) {
+	r := newRig(t)
+	r.model = func(ctx context.Context, _ llm.Request, _ func(llm.Event) error) (llm.Message, error) {
+		<-ctx.Done()
+		return llm.Message{}, ctx.Err()
+	}
+	sent := r.send("go")
+	r.crash() // from here on the turn writes nothing, as if the power went right after the stop
+	must(api.ChatStop.Do(t.Context(), r.owner, api.Stop{}))
+	r.boot()
+	r.contains(r.finish(sent).Text, "Stopped.")
 }
