@@ -26,6 +26,7 @@ fixtures: build
 	bin/bailey image fetch
 	bin/bailey pack fetch curl,git,python3,nodejs
 	bin/bailey pack fetch coreutils
+	npm install --silent --ignore-scripts --no-save --no-package-lock --prefix "$${XDG_CACHE_HOME:-$$HOME/.cache}/bailey/mcp" @modelcontextprotocol/server-everything@2026.8.31
 
 test: need-test fixtures
 	.ci/offline go test -p 1 -timeout 60m $(TESTS)

@@ -45,16 +45,21 @@ func listConnections(cmd *cobra.Command, _ []string) error {
 
 // connectAccount has the appliance try an account and keep it, and says so.
 func connectAccount[T any](cmd *cobra.Command, connect ipc.Call[api.Connecting[T], ipc.None], in api.Connecting[T]) error {
+	if err := tryAccount(cmd, connect, &in); err != nil {
+		return err
+	}
+	return done(in.Connection, "Connected the %s account %s.", in.Kind, in.Name)
+}
+
+func tryAccount[T any](cmd *cobra.Command, connect ipc.Call[api.Connecting[T], ipc.None], in *api.Connecting[T]) error {
 	if in.Kind = connect.Service; in.OAuth != nil {
 		in.Hosts = append(in.Hosts, in.OAuth.TokenURL)
 	}
 	if !*asJSON {
 		fmt.Fprintln(os.Stderr, "Trying the account...")
 	}
-	if _, err := call(cmd, connect, in); err != nil {
-		return err
-	}
-	return done(in.Connection, "Connected the %s account %s.", in.Kind, in.Name)
+	_, err := call(cmd, connect, *in)
+	return err
 }
 
 // signIn has the owner sign in with their browser.

@@ -54,11 +54,12 @@ var (
 	Store      = &Service{Name: "store", UID: AreaUID, Write: []string{Run + "/areas"}}
 	Gateway    = &Service{Name: "gateway", UID: 104, Network: true, Early: true}
 	Model      = &Service{Name: "model", UID: 110, Connector: true}
+	MCP        = &Service{Name: "mcp", UID: 116, Connector: true}
 	Search     = &Service{Name: "search", UID: 111, Connector: true}
 )
 
 // Launched lists every service but the supervisor.
-var Launched = []*Service{Vault, Gateway, Sentinel, Store, Model, Search}
+var Launched = []*Service{Vault, Gateway, Sentinel, Store, Model, MCP, Search}
 
 // AreaUID owns every file of the areas on disk. It is also who a job is
 // inside its own user namespace.

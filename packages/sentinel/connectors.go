@@ -44,6 +44,9 @@ var agent = []job.Kind{job.Agent}
 
 // routes is who may call what. Any other call of a connector is the owner's alone.
 var routes = map[ipc.Endpoint]route{
+	api.MCPServers.Endpoint: {callers: []job.Kind{store, gateway}},
+	api.MCPCall.Endpoint:    {class: action.Read, callers: agent, adds: label.Untrusted, effect: true, site: true},
+
 	api.ModelChat.Endpoint:   {class: action.Send, callers: []job.Kind{job.Agent, job.Errand, store}},
 	api.ModelEmbed.Endpoint:  {class: action.Send, callers: []job.Kind{store}},
 	api.ModelGet.Endpoint:    {callers: []job.Kind{job.Agent, job.Errand, store, gateway}},

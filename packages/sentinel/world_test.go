@@ -41,6 +41,7 @@ type world struct {
 	frozen atomic.Bool
 	model  func(context.Context, llm.Request) (string, error)
 	onSet  func(api.ModelSetting) error
+	effects
 }
 
 func newWorld(t testing.TB) *world {
@@ -68,6 +69,7 @@ func (w *world) start() {
 		}
 		return emit(llm.Event{Reply: &llm.Reply{Message: llm.Message{Text: text}}})
 	}, machine.Sentinel)
+	w.serveEffects(m)
 	s := must(New(Config{Dir: w.dir, Key: testKey, Client: ipctest.As(w.t, machine.Sentinel, m),
 		Now: func() time.Time { return time.Now().Add(time.Duration(w.skew.Load())) }}))
 	w.t.Cleanup(func() { s.Close() })

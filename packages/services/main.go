@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 
+	"bailey/packages/connectors/mcp"
 	"bailey/packages/connectors/model"
 	"bailey/packages/connectors/search"
 	"bailey/packages/gateway"
@@ -22,6 +23,7 @@ var mains = map[string]func(net.Listener) error{
 	"sentinel": sentinel.Main,
 	"store":    store.Main,
 	"vault":    vault.Main,
+	"mcp":      mcp.Main,
 	"model":    model.Main,
 	"search":   search.Main,
 }

@@ -7,11 +7,15 @@ import (
 
 	"bailey/packages/api"
 	"bailey/packages/ipc"
+	"bailey/packages/store/connections"
+	"bailey/packages/store/mcp"
 	"bailey/packages/tool"
 )
 
 // offers has a line for each connector whose tools the agent gets while one of its accounts is connected.
-var offers = map[string]func(ctx context.Context, s *Store, accounts []api.Connection) []tool.Tool{}
+var offers = map[string]func(ctx context.Context, s *Store, accounts []api.Connection) []tool.Tool{
+	"mcp": func(ctx context.Context, s *Store, _ []api.Connection) []tool.Tool { return s.mcp().Tools(ctx) },
+}
 
 // connectorTools keeps one order, so that a provider's prompt cache holds.
 func (s *Store) connectorTools(ctx context.Context) (tools []tool.Tool) {
@@ -31,4 +35,8 @@ func (s *Store) connectorTools(ctx context.Context) (tools []tool.Tool) {
 		accounts = accounts[n:]
 	}
 	return tools
+}
+
+func (s *Store) mcp() mcp.Servers {
+	return mcp.Servers{Services: s.Services, Cell: s.Cell, Reports: connections.Reports{DB: s.DB, Notify: s.turns.Notify}}
 }

@@ -97,6 +97,7 @@ func (s *Store) Routes() http.Handler {
 	api.ChatWatch.Handle(mux, s.turns.Watch, owner)
 	api.ChatStop.Handle(mux, s.turns.Stop, owner)
 	api.Exec.Handle(mux, jobs.Exec(s.Cell, s.Services), owner)
+	api.MCPInspectLocal.Handle(mux, s.mcp().Inspect, owner)
 	api.FilesPut.Handle(mux, s.Areas.Put, owner)
 	api.FilesGet.Handle(mux, s.Areas.Get, owner)
 	api.FilesList.Handle(mux, s.Areas.List, owner)

@@ -156,3 +156,24 @@ func (a *Account[T]) Report(ctx context.Context, problem string) {
 		a.working = &working
 	}
 }
+
+// Change edits the account's Setting, and keeps it. A connector that calls it reads the Setting through Current.
+func (a *Account[T]) Change(ctx context.Context, edit func(*T)) error {
+	b := a.book
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	old := a.Setting
+	edit(&a.Setting)
+	err := b.save(ctx, b.accounts)
+	if err != nil {
+		a.Setting = old
+	}
+	return err
+}
+
+// Current returns the Setting as the last Change left it.
+func (a *Account[T]) Current() T {
+	a.book.mu.Lock()
+	defer a.book.mu.Unlock()
+	return a.Setting
+}

@@ -36,11 +36,8 @@ func (r Reports) Routes(mux *ipc.Mux) {
 			connectors = append(connectors, s)
 		}
 	}
-	var mu sync.Mutex
 	api.ReportProblem.Handle(mux, func(ctx context.Context, p api.Problem) (ipc.None, error) {
-		mu.Lock()
-		defer mu.Unlock()
-		return ipc.None{}, r.problem(ctx, ipc.Caller(ctx).Name+" account "+clip.Line(p.Account, 80), p.Text)
+		return ipc.None{}, r.Problem(ctx, ipc.Caller(ctx).Name, p)
 	}, connectors...)
 	api.ReportTrigger.Handle(mux, func(ctx context.Context, t api.Trigger) (ipc.None, error) {
 		if r.Trigger == nil {
@@ -51,9 +48,16 @@ func (r Reports) Routes(mux *ipc.Mux) {
 	}, connectors...)
 }
 
-// problem tells before it notes that it did: a crash between the two repeats a notice, and loses none.
-func (r Reports) problem(ctx context.Context, account, text string) error {
-	if text == "" {
+// telling lets one problem be told at a time, so that none is told twice.
+var telling sync.Mutex
+
+// Problem tells the owner, unless they know. It notes that afterwards: a crash
+// between the two repeats a notice, and loses none.
+func (r Reports) Problem(ctx context.Context, kind string, p api.Problem) error {
+	telling.Lock()
+	defer telling.Unlock()
+	account := kind + " account " + clip.Line(p.Account, 80)
+	if p.Text == "" {
 		return r.DB.Exec(ctx, `DELETE FROM problems WHERE account = ?`, account)
 	}
 	told, err := db.Get(ctx, r.DB, func(tx *sql.Tx) (told bool, err error) {
@@ -63,7 +67,7 @@ func (r Reports) problem(ctx context.Context, account, text string) error {
 	if err != nil || told {
 		return err
 	}
-	if err := r.Notify(ctx, fmt.Sprintf("The %s does not work: %s", account, clip.Line(text, 600))); err != nil {
+	if err := r.Notify(ctx, fmt.Sprintf("The %s needs you: %s", account, clip.Line(p.Text, 600))); err != nil {
 		return err
 	}
 	return r.DB.Exec(ctx, `INSERT INTO problems VALUES (?)`, account)
