@@ -15,6 +15,8 @@ import (
 
 	"bailey/image"
 	"bailey/packages/api"
+	"bailey/packages/ipc"
+	"bailey/packages/machine"
 	"bailey/packages/testworld"
 	"bailey/packages/vault/sectors"
 	"bailey/packages/vault/wrap"
@@ -57,6 +59,22 @@ func TestEveryKilledServiceComesBack(t *testing.T) {
 	}
 	m.Run(t, "run", "--detach")
 	wantText(t, m.Shell(t, "echo alive").Output(), "alive")
+}
+
+func TestARebootGoesThroughTheFirmwareAndComesUpLocked(t *testing.T) {
+	m := testworld.Booted(t)
+	_, err := api.Reboot.Do(t.Context(), m.Client(t), ipc.None{})
+	must(t, err)
+	testworld.Eventually(t, "it has booted again", func() bool {
+		_, after, _ := strings.Cut(m.Run(t, "logs", "console"), "shutting down")
+		return strings.Contains(after, "BdsDxe: starting") && strings.Contains(after, machine.ConsoleOnline)
+	})
+	var again struct {
+		WasOpen bool `json:"was_open"`
+	}
+	if m.JSON(t, &again, "run"); again.WasOpen {
+		t.Error("it came up unlocked")
+	}
 }
 
 // One test, since each boot takes long.
