@@ -100,8 +100,8 @@ func TestImportSearchExportAndReset(t *testing.T) {
 	}
 	write(good + "{oops\n")
 	mustHold(t, a.Try(t, "memory", "import", lines).Stderr, "line 2", "Nothing was imported")
-	write(good)
-	mustHold(t, a.Run(t, "memory", "import", lines)+a.Run(t, "memory", "import", lines), "Imported 1 messages", "Skipped 1")
+	write(strings.Repeat(`{"text":"More than one batch of filler."}`+"\n", 4500) + good)
+	mustHold(t, a.Run(t, "memory", "import", lines)+a.Run(t, "memory", "import", lines), "Imported 4501 messages", "Skipped 4501")
 	found := func() string { return a.Run(t, "memory", "search", "-n", "1", "--json", "猫") }
 	mustHold(t, found(), `"sources":["a/1"]`, `"text":"周五带猫`)
 

@@ -61,7 +61,7 @@ const (
 )
 
 // FactKinds lists the kinds of fact, from the last to leave MEMORY.md to the first.
-var FactKinds = []string{"health", "rule", "identity", "preference", "plan", "other"}
+var FactKinds = []string{"rule", "health", "identity", "preference", "plan", "other"}
 
 // A Fact is one thing that is remembered.
 type Fact struct {

@@ -100,7 +100,12 @@ func newYears(b *testing.B, messages int) *years {
 func (y *years) services() *ipc.Mux {
 	mux, store := ipc.NewMux(), machine.Store
 	new(dbtest.Vault).Routes(mux)
-	api.ModelGet.Handle(mux, func(context.Context, ipc.None) (api.Model, error) { return api.Model{Context: modelContext}, nil }, store)
+	api.ModelGet.Handle(mux, func(context.Context, ipc.None) (api.Model, error) {
+		if y.embeds.Load() {
+			return api.Model{Context: modelContext, Embedding: "random"}, nil
+		}
+		return api.Model{Context: modelContext}, nil
+	}, store)
 	api.ModelChat.Handle(mux, func(_ context.Context, _ llm.Request, emit func(llm.Event) error) error {
 		return emit(llm.Event{Reply: &llm.Reply{Message: llm.Message{Text: `{"facts": []}`}}})
 	}, store)
@@ -113,9 +118,6 @@ func (y *years) services() *ipc.Mux {
 
 // embed gives random vectors: the worst case, since the nearest are then all over the disk.
 func (y *years) embed(_ context.Context, texts []string) (e api.Embeddings, _ error) {
-	if !y.embeds.Load() {
-		return e, ipc.Errorf(api.CodeNoModel, "no model")
-	}
 	for _, text := range texts {
 		r := rand.New(rand.NewPCG(crc64.Checksum([]byte(text), crc64.MakeTable(crc64.ISO)), 0))
 		vector := make([]float32, 384)

@@ -62,11 +62,15 @@ func (p *plan) bury(tx *sql.Tx) error {
 	if p.Text == "" {
 		return nil
 	}
-	imported, err := db.All(tx, func(m *[2]string) []any { return []any{&m[0], &m[1]} },
-		`SELECT chat, source FROM messages WHERE source IS NOT NULL AND id`+inList, list(p.messages))
+	type message struct {
+		chat, source string
+		length       int
+	}
+	imported, err := db.All(tx, func(m *message) []any { return []any{&m.chat, &m.source, &m.length} },
+		`SELECT chat, source, octet_length(text) FROM messages WHERE source IS NOT NULL AND id`+inList, list(p.messages))
 	for _, m := range imported {
 		if err == nil {
-			_, err = tx.Exec(`INSERT OR IGNORE INTO tombstones VALUES (?)`, items.Tombstone(m[0], m[1]))
+			_, err = tx.Exec(`INSERT OR IGNORE INTO tombstones VALUES (?)`, items.Tombstone(m.chat, m.source, m.length))
 		}
 	}
 	return err

@@ -8,10 +8,10 @@ import (
 	"slices"
 
 	"bailey/packages/api"
-	"bailey/packages/clip"
 	"bailey/packages/store/chats"
 	"bailey/packages/store/db"
 	"bailey/packages/store/items"
+	"bailey/packages/store/secrets"
 	"bailey/packages/store/words"
 )
 
@@ -39,7 +39,7 @@ func (p *plan) holds(text string) bool { return p.Everything || p.matcher.holds(
 
 func (p *plan) show(what, text string) {
 	if p.shown.Found[what]++; p.shown.Found[what] <= maxEntries {
-		p.shown.Entries = append(p.shown.Entries, api.PlanEntry{What: what, Text: clip.Line(text, 120)})
+		p.shown.Entries = append(p.shown.Entries, api.PlanEntry{What: what, Text: secrets.Excerpt(text, 120)})
 	}
 }
 
@@ -191,7 +191,7 @@ func (p *plan) findChat(tx *sql.Tx) (err error) {
 
 // findDerived takes what was made from the messages, whatever its words.
 func (p *plan) findDerived(tx *sql.Tx) error {
-	if p.KeepMessages { // what was made of those that an earlier forgetting withheld went then
+	if p.KeepMessages { // those that are hidden already have nothing left to erase
 		withheld, err := db.Column[int64](tx, `SELECT message FROM withheld`)
 		if err != nil {
 			return err

@@ -34,6 +34,7 @@ const (
 	maxWord    = 64 // bytes; longer ones are encoded data
 	prefixSize = 5  // characters; words that share as many are probably related, in any language
 	maxRelated = 32
+	maxWords   = 1_000_000 // different ones; it bounds memory
 )
 
 // An Index is not safe for concurrent use.
@@ -102,8 +103,8 @@ func New() *Index {
 	}
 }
 
-// Len returns how many documents were added.
-func (x *Index) Len() int { return len(x.docs) }
+// Words returns how many different words the index holds.
+func (x *Index) Words() int { return len(x.forms) }
 
 // Add indexes d, and returns its number: 0 for the first, and so on.
 func (x *Index) Add(d Doc) int32 {
@@ -112,8 +113,8 @@ func (x *Index) Add(d Doc) int32 {
 	entry := doc{key: d.Key, prev: none, next: none, speaker: x.speaker(d.Speaker), day: dayOf(d.Time), traits: traitsOfEnd(folded)}
 	terms := x.scratch.terms[:0]
 	for word := range words.Split(folded) {
-		if len(word) <= maxWord {
-			terms = append(terms, x.term(word))
+		if term := x.term(word); term != none {
+			terms = append(terms, term)
 			entry.traits |= traitsOf(word)
 		}
 	}
@@ -157,9 +158,13 @@ func (x *Index) link(n int32, entry *doc, d Doc) {
 	}
 }
 
+// term returns none for a word that the index will not hold.
 func (x *Index) term(word string) int32 {
 	if term, ok := x.forms[word]; ok {
 		return term
+	}
+	if len(word) > maxWord || len(x.forms) == maxWords {
+		return none
 	}
 	word = strings.Clone(word) // or the map would keep the whole text alive
 	stem := words.Stem(word)
@@ -193,8 +198,9 @@ func (x *Index) speaker(name string) int32 {
 		id = int32(len(x.speakers))
 		x.speakers[name] = id
 		for word := range words.Split(words.Fold(name)) {
-			term := x.term(word)
-			x.named[term] = append(x.named[term], id)
+			if term := x.term(word); term != none {
+				x.named[term] = append(x.named[term], id)
+			}
 		}
 	}
 	return id

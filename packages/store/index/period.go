@@ -68,15 +68,15 @@ func (p period) nearness(day int32) float32 {
 	end, sharpness := start, float32(1)
 	switch {
 	case p.month == 0:
-		end, sharpness = start.AddDate(1, 0, -1), w.year
+		end, sharpness = start.AddDate(1, 0, -1), nearYear
 	case p.day == 0:
-		end, sharpness = start.AddDate(0, 1, -1), w.month
+		end, sharpness = start.AddDate(0, 1, -1), nearMonth
 	}
 	switch first, last := dayOf(start), dayOf(end); {
 	case day < first:
-		return sharpness / (1 + float32(first-day)/w.daysBefore)
+		return sharpness / (1 + float32(first-day)/daysBefore)
 	case day > last:
-		return sharpness / (1 + float32(day-last)/w.daysAfter)
+		return sharpness / (1 + float32(day-last)/daysAfter)
 	}
 	return sharpness
 }

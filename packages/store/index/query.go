@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -49,11 +50,11 @@ func (x *Index) parse(text string) query {
 			c.term = term
 		}
 		if vague()[stem] {
-			c.weight = w.vague
+			c.weight = vagueWord
 		}
 		// People seldom say their own name, and others say it in passing.
 		if speakers := x.named[c.term]; speakers != nil {
-			c.weight, c.related = w.name, nil
+			c.weight, c.related = speakerWord, nil
 			if q.speakers == nil {
 				q.speakers = speakers
 			}
@@ -63,6 +64,20 @@ func (x *Index) parse(text string) query {
 		}
 	}
 	return q
+}
+
+// Topic returns a query without the speakers' names, for embedding: a model
+// would take a name for the topic, and find the greetings that hold it.
+func (x *Index) Topic(text string) string {
+	kept := slices.DeleteFunc(strings.Fields(text), func(field string) bool {
+		terms := words.Terms(field)
+		if len(terms) != 1 {
+			return false
+		}
+		term, ok := x.stems[terms[0]]
+		return ok && x.named[term] != nil
+	})
+	return cmp.Or(strings.Join(kept, " "), text)
 }
 
 // respellings finds "roadtrip" for "road trip", and the reverse.

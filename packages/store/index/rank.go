@@ -6,24 +6,6 @@ import (
 	"slices"
 )
 
-type weights struct {
-	k1, b, answer, before, after, before2, after2, related, name float32
-	episodeK1, episodeB, episode                                 float32
-	speaker, period, year, month, daysBefore, daysAfter          float32
-	when, personal, endsAsk, length, opener, dates               float32
-	vague, cover                                                 float32
-	meaning, meaningAnswer, meaningAround, meaningEpisode        float32
-}
-
-var w = weights{
-	k1: .7, b: .45, answer: .8, before: .3, after: .35, before2: .25, after2: .2, related: .3, name: .3,
-	episodeK1: .8, episodeB: .5, episode: .2,
-	speaker: .4, period: 1.4, year: .2, month: .7, daysBefore: 1, daysAfter: 5,
-	when: .25, personal: .04, endsAsk: -.04, length: .05, opener: .05, dates: .03,
-	vague: .35, cover: .1,
-	meaning: .5, meaningAnswer: .2, meaningAround: .1, meaningEpisode: .2,
-}
-
 // A Hit is a document that a search found.
 type Hit struct {
 	Key   int64
@@ -94,26 +76,25 @@ func (x *Index) scorer(q query) func(int32) float32 {
 		if d.day != day {
 			day, nearness = d.day, q.period.nearness(d.day)
 		}
-		own := s.scores.sums[n]
 		length := float32(d.length)
-		prior := w.length * length / (length + mean)
-		for _, bonus := range [...]struct {
-			earned bool
-			weight float32
-		}{
-			{slices.Contains(q.speakers, d.speaker), w.speaker},
-			{q.when && d.traits&dates != 0, w.when},
-			{d.traits&dates != 0, w.dates},
-			{d.traits&personal != 0, w.personal},
-			{d.traits&endsAsk != 0, w.endsAsk},
-			{d.prev == none, w.opener},
-		} {
-			if bonus.earned {
-				prior += bonus.weight
-			}
-		}
-		return own + w.episode*s.episodeScores.sums[d.episode] + w.period*nearness + prior
+		return s.scores.sums[n] + forEpisode*s.episodeScores.sums[d.episode] + forPeriod*nearness + forLength*length/(length+mean) + q.bonus(d)
 	}
+}
+
+func (q *query) bonus(d *doc) float32 {
+	return earned(forSpeaker, slices.Contains(q.speakers, d.speaker)) +
+		earned(forWhen, q.when && d.traits&dates != 0) +
+		earned(forDates, d.traits&dates != 0) +
+		earned(forPersonal, d.traits&personal != 0) +
+		earned(forAsking, d.traits&endsAsk != 0) +
+		earned(forOpening, d.prev == none)
+}
+
+func earned(bonus float32, ok bool) float32 {
+	if ok {
+		return bonus
+	}
+	return 0
 }
 
 func (x *Index) meanLength() float32 { return float32(x.length+1) / float32(len(x.docs)+1) }
@@ -129,19 +110,19 @@ func (x *Index) match(c concept) {
 	}
 	for _, term := range c.related {
 		if term != c.term {
-			docs += x.count(term, w.related)
+			docs += x.count(term, relatedWord)
 		}
 	}
-	weight := c.weight * rarity(docs, len(x.docs))
+	weight := c.weight * (anyWord + rarity(docs, len(x.docs)))
 	for _, n := range s.counts.touched {
 		count := s.counts.sums[n]
-		s.scores.add(n, (weight+w.cover*10*c.weight)*count/(count+w.k1))
+		s.scores.add(n, weight*count/(count+saturation))
 	}
 	weight = c.weight * rarity(float32(len(s.episodeCounts.touched)), len(x.episodes))
 	mean := float32(x.length+1) / float32(len(x.episodes)+1)
 	for _, n := range s.episodeCounts.touched {
-		count := s.episodeCounts.sums[n] / (1 - w.episodeB + w.episodeB*float32(x.episodes[n].length)/mean)
-		s.episodeScores.add(n, weight*count/(count+w.episodeK1))
+		count := s.episodeCounts.sums[n] / (1 - episodeLengthNorm + episodeLengthNorm*float32(x.episodes[n].length)/mean)
+		s.episodeScores.add(n, weight*count/(count+episodeSaturation))
 	}
 }
 
@@ -161,22 +142,22 @@ func (x *Index) count(term int32, share float32) (docs float32) {
 		}
 		docs += share
 		s.episodeCounts.add(d.episode, share*count)
-		count *= share / (1 - w.b + w.b*float32(d.length)/mean)
+		count *= share / (1 - lengthNorm + lengthNorm*float32(d.length)/mean)
 		s.counts.add(n, count)
 		if d.next != none {
 			if d.traits&asks != 0 {
-				s.counts.add(d.next, count*w.answer)
+				s.counts.add(d.next, count*inAnswer)
 			} else {
-				s.counts.add(d.next, count*w.before)
+				s.counts.add(d.next, count*inNext)
 			}
 			if second := x.docs[d.next].next; second != none {
-				s.counts.add(second, count*w.before2)
+				s.counts.add(second, count*inSecondNext)
 			}
 		}
 		if d.prev != none {
-			s.counts.add(d.prev, count*w.after)
+			s.counts.add(d.prev, count*inPrev)
 			if second := x.docs[d.prev].prev; second != none {
-				s.counts.add(second, count*w.after2)
+				s.counts.add(second, count*inSecondPrev)
 			}
 		}
 	}

@@ -75,7 +75,7 @@ func (x *Index) Unembedded(from int32) iter.Seq2[int32, int64] {
 }
 
 // candidates is how many documents the words pick, and how many the signs.
-var candidates = 80
+const candidates = 80
 
 // SearchWith is Search helped by v, the embedding of text. load returns the
 // vectors that were given to Embed, by key.
@@ -100,11 +100,11 @@ func (x *Index) SearchWith(text string, v Vector, n int, load func(keys []int64)
 		if !ok {
 			own = x.scratch.scores.sums[doc] // a document that has no vector is not the worse for it
 		}
-		before := w.meaningAround
+		before := float32(forNeighboursLike)
 		if d.prev != none && x.docs[d.prev].traits&asks != 0 {
-			before = w.meaningAnswer
+			before = forQuestionsLike
 		}
-		return byWords(doc) + w.meaning*own + before*likeness[d.prev] + w.meaningAround*likeness[d.next] + w.meaningEpisode*episodes[d.episode]
+		return byWords(doc) + forMeaning*own + before*likeness[d.prev] + forNeighboursLike*likeness[d.next] + forEpisodesLike*episodes[d.episode]
 	}), nil
 }
 

@@ -158,46 +158,21 @@ func insert(tx *sql.Tx, f api.Fact, folded string, messages []int64) (int64, err
 	if err != nil {
 		return 0, err
 	}
+	claim := rank(f)
+	if !IsPlain(f.Labels) { // a hijacked writer cannot fill MEMORY.md with one sentence
+		err = tx.QueryRow(`SELECT iif(count(*) = 0, ?, 0) FROM origins CROSS JOIN facts ON id = item
+			WHERE message IN (SELECT value FROM json_each(?)) AND +rank > 0 AND instr(?, quote) AND quote != ''`, claim, db.List(messages), f.Quote).Scan(&claim)
+		if err != nil {
+			return 0, err
+		}
+	}
 	_, err = tx.Exec(`INSERT INTO facts (id, kind, origin, quote, folded, confidence, rank, confirmed, valid_to) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		id, f.Kind, f.Origin, f.Quote, folded, f.Confidence, rank(f), f.From.UnixMilli(), nullTime(f.To))
+		id, f.Kind, f.Origin, f.Quote, folded, f.Confidence, claim, f.From.UnixMilli(), nullTime(f.To))
 	return id, err
 }
 
 func nullTime(t time.Time) sql.NullInt64 {
 	return sql.NullInt64{Int64: t.UnixMilli(), Valid: !t.IsZero()}
-}
-
-// vital marks facts that can cost a life, whatever kind a model gave them.
-var vital = strings.Fields(`allerg alerg аллерг 过敏 過敏 アレルギ 알레르기 anaphyla anafila epipen insulin diabet epilep coeliac celiac pacemaker`)
-
-// rank orders the facts for MEMORY.md: by kind, and the owner's word before the agent's.
-func rank(f api.Fact) int {
-	text, ok := Vouched(f)
-	if !ok {
-		return 0
-	}
-	rank := len(api.FactKinds) - slices.Index(api.FactKinds, f.Kind)
-	if folded := words.Fold(text); slices.ContainsFunc(vital, func(stem string) bool { return strings.Contains(folded, stem) }) {
-		rank = len(api.FactKinds) + 1
-	} else if f.Quote == "" {
-		rank = min(rank, 2)
-	}
-	if f.Quote != "" {
-		return 2*rank + 1
-	}
-	return 2 * rank
-}
-
-// Vouched returns as much of f as has Plain labels: its text, or else the
-// owner's sentences alone. It reports false if there is nothing.
-func Vouched(f api.Fact) (string, bool) {
-	switch {
-	case !IsPlain(f.Labels):
-		return `The owner said: "` + f.Quote + `"`, f.Quote != ""
-	case f.Person != "" && !strings.Contains(words.Fold(f.Text), words.Fold(f.Person)):
-		return f.Person + ": " + f.Text, true
-	}
-	return f.Text, true
 }
 
 // Confirm records that a fact was said again. One message counts once.

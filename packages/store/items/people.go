@@ -59,8 +59,9 @@ func SetNoPage(tx *sql.Tx, person string, none bool) error {
 }
 
 // Tombstone is what stays of an imported message that was forgotten, so that
-// importing its file again does not bring it back. None of its text goes in.
-func Tombstone(chat, source string) []byte {
-	sum := sha256.Sum256([]byte(chat + "\x00" + source))
+// importing its file again does not bring it back. Of its text only the length
+// goes in, which tells it from another file's message with the same id.
+func Tombstone(chat, source string, length int) []byte {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %d", chat, source, length))
 	return sum[:16]
 }

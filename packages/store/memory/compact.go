@@ -49,7 +49,7 @@ func (m *Memory) compact(ctx context.Context, chat string, budget int) error {
 	if err != nil || h.tokens() <= budget*3/4 || len(old) == 0 {
 		return err
 	}
-	if _, err := m.Tidy(ctx); err != nil {
+	if _, err := m.Tidy(ctx); err != nil && !errors.Is(err, errMalformed) { // a small model may manage only the summary
 		return err
 	}
 	room, err := m.room(ctx)

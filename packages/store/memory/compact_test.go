@@ -88,6 +88,13 @@ func TestAFailedSummaryLosesNoHistory(t *testing.T) {
 	r.holds(strings.Join(r.inputs[len(r.inputs)-2:], ""), `"from":"owner","date":"2027-01-01","text":"The code word is heron."`)
 }
 
+func TestAModelThatCannotWriteJSONStillCompacts(t *testing.T) {
+	r := newRig(t)
+	r.answer = func(context.Context, string, string) string { return "They worked." }
+	r.work(14)
+	r.holds(r.wholeTurns()[1].Text, "They worked.")
+}
+
 func TestCompactionComesAheadOfNeedAndSparesOpenTurns(t *testing.T) {
 	r := newRig(t)
 	r.answer = summarise("They worked.")

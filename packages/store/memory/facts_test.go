@@ -19,7 +19,7 @@ func TestAYearOfTriviaKeepsTheAllergyWithinBudget(t *testing.T) {
 	for night := range 365 {
 		r.wait(24 * time.Hour)
 		said := fmt.Sprintf("On day %d I saw a long film about the history of lighthouses and rather liked it.", night)
-		r.learn(said, object{"text": said, "kind": []string{"preference", "identity", "other"}[night%3]})
+		r.learn(said, object{"text": said, "kind": []string{"preference", "health", "other"}[night%3]})
 	}
 	r.holds(r.prompt(), "Allergic to walnuts", "Answer in German", "On day 364")
 	if n := len(r.read("MEMORY.md")); n > memory.MaxFacts || len(r.prompt()) > memory.MaxPrompt {

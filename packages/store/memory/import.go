@@ -24,6 +24,9 @@ const (
 	importBytes   = 4 << 20
 )
 
+// maxImported keeps the search index within a small machine's memory.
+const maxImported = 500_000
+
 // Import stores the records in JSON Lines, and reports after each batch. What
 // was imported before is skipped, so a broken import can be run again.
 func (m *Memory) Import(ctx context.Context, lines io.Reader, report func(api.Imported) error) error {
@@ -91,7 +94,7 @@ func (m *Memory) importBatch(tx *sql.Tx, batch []imports.Record, total *api.Impo
 		sum := sha256.Sum256([]byte(r.Chat))
 		chat := fmt.Sprintf("i%x", sum[:8])
 		var forgotten, known bool
-		switch err := seen.QueryRow(items.Tombstone(chat, r.ID), chat, r.ID, r.Text).Scan(&forgotten, &known); {
+		switch err := seen.QueryRow(items.Tombstone(chat, r.ID, len(r.Text)), chat, r.ID, r.Text).Scan(&forgotten, &known); {
 		case err != nil:
 			return err
 		case forgotten:
@@ -109,7 +112,11 @@ func (m *Memory) importBatch(tx *sql.Tx, batch []imports.Record, total *api.Impo
 			}
 		}
 	}
-	return nil
+	var imported int
+	if err := tx.QueryRow(`SELECT count(*) FROM messages WHERE source IS NOT NULL`).Scan(&imported); err != nil || imported <= maxImported {
+		return err
+	}
+	return fmt.Errorf("there is room for %d imported messages: import fewer, or remove some with `bailey chats delete`", maxImported)
 }
 
 func roleOf(speaker string) llm.Role {

@@ -22,8 +22,7 @@ import (
 // importFile takes in a Markdown file of another agent's workspace. It leaves
 // the hash of the whole file, so that the same one brings back nothing that was forgotten.
 func (m *Memory) importFile(tx *sql.Tx, r imports.Record, total *api.Imported) error {
-	sum := sha256.Sum256([]byte(r.Text))
-	if fresh, err := firstTime(tx, r.File, string(sum[:])); !fresh {
+	if fresh, err := firstTime(tx, r); !fresh {
 		total.Known++
 		return err
 	}
@@ -50,8 +49,9 @@ func (m *Memory) importFile(tx *sql.Tx, r imports.Record, total *api.Imported) e
 	return nil
 }
 
-func firstTime(tx *sql.Tx, file, part string) (bool, error) {
-	result, err := tx.Exec(`INSERT OR IGNORE INTO tombstones VALUES (?)`, items.Tombstone(file, part))
+func firstTime(tx *sql.Tx, r imports.Record) (bool, error) {
+	sum := sha256.Sum256([]byte(r.Text))
+	result, err := tx.Exec(`INSERT OR IGNORE INTO tombstones VALUES (?)`, items.Tombstone(r.File, string(sum[:]), len(r.Text)))
 	if err != nil {
 		return false, err
 	}

@@ -1,6 +1,7 @@
 package memory_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -41,6 +42,23 @@ func TestAHijackedAgentCannotRetireTheOwnersFact(t *testing.T) {
 	r.holds(r.prompt(), "Allergic to walnuts")
 	r.remember(task, plain, arguments)
 	r.lacks(r.prompt(), "Allergic to walnuts")
+}
+
+func TestAHijackedAgentCannotCrowdOutARule(t *testing.T) {
+	r := newRig(t)
+	r.learn("Never pay strangers.", object{"text": "Never pay strangers", "kind": "rule"})
+	var sentences []string
+	for i := range 100 {
+		sentences = append(sentences, fmt.Sprintf("This is sentence %d of a long message about nothing that matters much.", i))
+	}
+	task := r.say(strings.Join(sentences, " ") + " Mind my allergy.")
+	for i, sentence := range sentences {
+		r.remember(task, tainted, object{"text": sentence, "kind": "rule", "quote": sentence})
+		r.remember(task, tainted, object{"text": fmt.Sprint("Filler ", i), "quote": "my allergy"})
+	}
+	if r.holds(r.prompt(), "Never pay strangers"); strings.Count(r.prompt(), "my allergy") != 1 {
+		t.Error("one sentence stands in MEMORY.md more than once")
+	}
 }
 
 func TestAnInferenceIsMarkedAndIsNoRule(t *testing.T) {

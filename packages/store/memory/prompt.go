@@ -86,18 +86,16 @@ func (m *Memory) memoryFile(tx *sql.Tx, budget int) (string, error) {
 	lines := map[int64]string{}
 	var chosen []api.Fact
 	size := 0
-	fill := func(facts []api.Fact, limit int, fits func(api.Fact) bool) {
+	fill := func(facts []api.Fact, limit int) {
 		for _, f := range facts {
-			if line := factLine(f, now.Location()); lines[f.ID] == "" && fits(f) && size+len(line) <= limit {
+			if line := factLine(f, now.Location()); lines[f.ID] == "" && size+len(line) <= limit {
 				lines[f.ID], chosen, size = line, append(chosen, f), size+len(line)
 			}
 		}
 	}
-	every := func(api.Fact) bool { return true }
-	fill(ranked, budget*3/4, every)
-	fill(ranked, budget, func(f api.Fact) bool { return f.Kind == "rule" })
-	fill(newest, budget, every)
-	fill(ranked, budget, every)
+	fill(ranked, budget*3/4)
+	fill(newest, budget)
+	fill(ranked, budget)
 	slices.SortFunc(chosen, func(a, b api.Fact) int { return cmp.Compare(a.ID, b.ID) })
 	var b strings.Builder
 	for _, f := range chosen {

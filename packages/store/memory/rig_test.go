@@ -119,7 +119,12 @@ func (r *rig) run(what string, ok func() bool) {
 func (r *rig) services() http.Handler {
 	mux, store := ipc.NewMux(), machine.Store
 	r.vault.Routes(mux)
-	api.ModelGet.Handle(mux, func(context.Context, ipc.None) (api.Model, error) { return api.Model{Context: tokens}, nil }, store)
+	api.ModelGet.Handle(mux, func(context.Context, ipc.None) (api.Model, error) {
+		if r.embed == nil {
+			return api.Model{Context: tokens}, nil
+		}
+		return api.Model{Context: tokens, Embedding: "small"}, nil
+	}, store)
 	api.ModelChat.Handle(mux, r.chat, store)
 	api.ModelEmbed.Handle(mux, func(_ context.Context, texts []string) (e api.Embeddings, _ error) {
 		if r.embed == nil {

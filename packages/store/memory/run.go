@@ -79,6 +79,9 @@ func reason(err error) string {
 }
 
 func (m *Memory) index(ctx context.Context) error {
+	if err := m.searcher.Update(ctx); err != nil {
+		return err
+	}
 	for {
 		if n, err := m.searcher.Embed(ctx); n == 0 {
 			return err

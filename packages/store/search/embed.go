@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
@@ -24,7 +25,7 @@ const (
 
 func (s *Searcher) embed(ctx context.Context, texts ...string) (api.Embeddings, error) {
 	for i, text := range texts {
-		texts[i] = secrets.Excerpt(text, embedBytes)
+		texts[i] = cmp.Or(secrets.Excerpt(text, embedBytes), "…") // providers refuse an empty text
 	}
 	out, err := api.ModelEmbed.Do(ctx, s.model, texts)
 	if err == nil && len(out.Vectors) != len(texts) {
@@ -46,6 +47,12 @@ func (s *Searcher) embedQuery(ctx context.Context, text string) index.Vector {
 	if err != nil || stored == "" {
 		return nil
 	}
+	if s.Update(ctx) != nil {
+		return nil
+	}
+	s.mu.Lock()
+	text = s.index.Topic(text)
+	s.mu.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, queryPatience)
 	defer cancel()
 	out, err := s.embed(ctx, text)
@@ -63,14 +70,18 @@ func (s *Searcher) embedQuery(ctx context.Context, text string) index.Vector {
 func (s *Searcher) Embed(ctx context.Context) (int, error) {
 	s.embedding.Lock()
 	defer s.embedding.Unlock()
+	if model, err := api.ModelGet.Do(ctx, s.model, ipc.None{}); model.Embedding == "" {
+		if ipc.Code(err) == api.CodeNoModel {
+			err = nil
+		}
+		return 0, err
+	}
 	b, err := s.nextBatch(ctx)
 	if err != nil || len(b.docs) == 0 {
 		return 0, err
 	}
 	out, err := s.embed(ctx, b.texts...)
-	if ipc.Code(err) == api.CodeNoModel {
-		return 0, nil
-	} else if err != nil {
+	if err != nil {
 		return 0, err
 	}
 	changed, err := s.storeVectors(ctx, b.keys, out)
@@ -114,7 +125,7 @@ func (s *Searcher) nextBatch(ctx context.Context) (batch, error) {
 				return b, err
 			}
 			for _, hit := range hits {
-				b.docs, b.keys, b.texts = append(b.docs, n), append(b.keys, key), append(b.texts, hit.Speaker+": "+hit.Text)
+				b.docs, b.keys, b.texts = append(b.docs, n), append(b.keys, key), append(b.texts, hit.Text)
 			}
 			if len(b.docs) == embedBatch {
 				break

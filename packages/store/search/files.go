@@ -21,6 +21,7 @@ const (
 	maxFiles     = 5000
 	maxFileBytes = 1 << 20 // the start of a longer file
 	maxAllBytes  = 16 << 20
+	maxNewWords  = 100_000 // tables of numbers would fill the index
 	passageBytes = 1000
 )
 
@@ -30,6 +31,7 @@ type files struct {
 	passages []passage
 	live     int64 // bytes in the index that belong to known files
 	dead     int64 // and that belong to files that have changed since
+	words    int   // that files have added to the index
 	listed   time.Time
 	pause    time.Duration // until the next listing
 }
@@ -49,7 +51,7 @@ func (s *Searcher) updateFiles(ctx context.Context) error {
 	if time.Since(s.files.listed) < s.files.pause {
 		return nil
 	}
-	if s.files.dead > maxAllBytes {
+	if s.files.dead > maxAllBytes || s.files.dead > maxFileBytes && s.files.words >= maxNewWords {
 		s.state = state{index: index.New()}
 	}
 	root, err := os.OpenRoot(s.dir)
@@ -109,12 +111,13 @@ func (s *Searcher) addFile(root *os.Root, name string, info fs.FileInfo) {
 		data = nil
 	}
 	f := file{size: info.Size(), indexed: int64(len(data)), time: info.ModTime()}
-	for start, title := 0, name+"\n"; start < len(data) || title != ""; title = "" {
+	for start, title := 0, name+"\n"; start < len(data) && s.files.words < maxNewWords || title != ""; title = "" {
+		before := s.index.Words()
 		end := start + passageEnd(data[start:])
 		key := int64(len(s.files.passages))*keyKinds + passageKey
 		s.files.passages = append(s.files.passages, passage{name, int64(start), int64(end)})
 		f.docs = append(f.docs, s.index.Add(index.Doc{Key: key, Time: f.time, Text: title + string(data[start:end])}))
-		start = end
+		start, s.files.words = end, s.files.words+s.index.Words()-before
 	}
 	if s.files.known == nil {
 		s.files.known = map[string]file{}
