@@ -24,6 +24,7 @@ build: need-build
 fixtures: build
 	go mod download
 	bin/bailey image fetch
+	test -d .tools/ical || python3 -m pip install --quiet --target .tools/ical recurring-ical-events==3.10.3
 	bin/bailey pack fetch curl,git,python3,nodejs
 	bin/bailey pack fetch coreutils
 	npm install --silent --ignore-scripts --no-save --no-package-lock --prefix "$${XDG_CACHE_HOME:-$$HOME/.cache}/bailey/mcp" @modelcontextprotocol/server-everything@2026.8.31

@@ -70,8 +70,9 @@ func previewCalendar(path string, window ics.Window) error {
 	if err != nil {
 		return fmt.Errorf("%s cannot be read as a calendar: %w", path, err)
 	}
-	events, problems := ics.Expand(calendars, window)
-	for _, problem := range problems {
+	expansion := ics.NewExpansion(window)
+	events := expansion.Add(calendars)
+	for _, problem := range expansion.Problems {
 		fmt.Fprintln(os.Stderr, "bailey:", visible(problem))
 	}
 	return table(events, "No events in that period.", []string{"START", "END", "SUMMARY", "PLACE", "NOTE"}, func(e ics.Event) []string {

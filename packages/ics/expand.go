@@ -12,6 +12,7 @@ const (
 	maxEvents   = 100_000
 	seriesSteps = 1_000_000
 	totalSteps  = 20_000_000
+	leastSteps  = 1500 // plain events are listed even when all is spent
 	maxProblems = 20
 )
 
@@ -28,26 +29,42 @@ func (w Window) holds(e Event) bool {
 	return start.Before(w.To.In(zone)) && (end.After(from) || start.Equal(from))
 }
 
-// Expand returns the events of calendars that touch w, in order, and a
-// sentence for each series that had to be left out.
-func Expand(calendars []*Component, w Window) (events []Event, problems []string) {
-	left := budget(totalSteps)
+// An Expansion finds the events that touch a window. Its limits hold for all the calendars that it is given.
+type Expansion struct {
+	Problems []string // a sentence for each series that had to be left out
+
+	window Window
+	steps  budget
+	room   int
+}
+
+// NewExpansion returns an expansion that has done no work yet.
+func NewExpansion(w Window) *Expansion {
+	return &Expansion{window: w, steps: totalSteps, room: maxEvents}
+}
+
+// Add returns the events of calendars, in order.
+func (x *Expansion) Add(calendars []*Component) (events []Event) {
 	for _, root := range calendars {
 		c := open(root, 0)
 		for _, components := range c.series {
-			granted := min(max(left, 100), seriesSteps) // plain events are listed even when all is spent
+			granted := min(max(x.steps, leastSteps), seriesSteps)
 			c.budget = granted
-			found, err := c.expand(components, w, maxEvents-len(events))
-			left -= granted - c.budget
-			if err == nil {
-				events = append(events, found...)
-			} else if problems = append(problems, fmt.Sprintf("%.80q is left out: %v", components[0].Get("SUMMARY").Text(), err)); len(problems) > maxProblems {
-				problems = append(problems[:maxProblems], "more are left out")
+			found, err := c.expand(components, x.window, x.room)
+			x.steps -= granted - c.budget
+			switch {
+			case err == nil:
+				events, x.room = append(events, found...), x.room-len(found)
+			case len(x.Problems) < maxProblems:
+				x.Problems = append(x.Problems, fmt.Sprintf("%.80q is left out: %v", components[0].Get("SUMMARY").Text(), err))
+			case len(x.Problems) == maxProblems:
+				x.Problems = append(x.Problems, "more are left out")
 			}
 		}
 	}
-	Sort(events, cmp.Or(w.Zone, time.UTC))
-	return events, problems
+	home := cmp.Or(x.window.Zone, time.UTC)
+	slices.SortStableFunc(events, func(a, b Event) int { return a.Start.In(home).Compare(b.Start.In(home)) })
+	return events
 }
 
 func (c *calendar) expand(components []*Component, w Window, room int) (found []Event, err error) {
@@ -65,9 +82,4 @@ func (c *calendar) expand(components []*Component, w Window, room int) (found []
 		return nil, errTooMuch
 	}
 	return found, err
-}
-
-// Sort orders events by their start, for someone in home.
-func Sort(events []Event, home *time.Location) {
-	slices.SortStableFunc(events, func(a, b Event) int { return a.Start.In(home).Compare(b.Start.In(home)) })
 }

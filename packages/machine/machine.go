@@ -56,10 +56,11 @@ var (
 	Model      = &Service{Name: "model", UID: 110, Connector: true}
 	MCP        = &Service{Name: "mcp", UID: 116, Connector: true}
 	Search     = &Service{Name: "search", UID: 111, Connector: true}
+	Calendar   = &Service{Name: "calendar", UID: 113, Connector: true}
 )
 
 // Launched lists every service but the supervisor.
-var Launched = []*Service{Vault, Gateway, Sentinel, Store, Model, MCP, Search}
+var Launched = []*Service{Vault, Gateway, Sentinel, Store, Model, MCP, Search, Calendar}
 
 // AreaUID owns every file of the areas on disk. It is also who a job is
 // inside its own user namespace.

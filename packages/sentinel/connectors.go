@@ -52,6 +52,14 @@ var routes = map[ipc.Endpoint]route{
 	api.ModelGet.Endpoint:    {callers: []job.Kind{job.Agent, job.Errand, store, gateway}},
 	api.ModelUsage.Endpoint:  {callers: []job.Kind{gateway}},
 	api.SearchQuery.Endpoint: {class: action.Read, callers: []job.Kind{job.Agent, job.Errand}, adds: label.Untrusted},
+
+	api.CalendarEvents.Endpoint:   {class: action.Read, callers: agent, own: true, adds: label.Calendar | label.Untrusted},
+	api.CalendarFree.Endpoint:     {class: action.Read, callers: agent, own: true, adds: label.Calendar | label.Untrusted},
+	api.CalendarContacts.Endpoint: {class: action.Read, callers: agent, own: true, adds: label.Calendar | label.Untrusted},
+	api.CalendarNames.Endpoint:    {class: action.Read, callers: []job.Kind{store}, own: true},
+	api.CalendarCreate.Endpoint:   {class: action.Write, callers: agent, effect: true, adds: label.Calendar | label.Untrusted},
+	api.CalendarMove.Endpoint:     {class: action.Write, callers: agent, effect: true, adds: label.Calendar | label.Untrusted},
+	api.CalendarCancel.Endpoint:   {class: action.Write, callers: agent, effect: true, adds: label.Calendar | label.Untrusted},
 }
 
 // setTime bounds a connector's trial of a new setting.

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 
+	"bailey/packages/connectors/calendar"
 	"bailey/packages/connectors/mcp"
 	"bailey/packages/connectors/model"
 	"bailey/packages/connectors/search"
@@ -24,6 +25,7 @@ var mains = map[string]func(net.Listener) error{
 	"store":    store.Main,
 	"vault":    vault.Main,
 	"mcp":      mcp.Main,
+	"calendar": calendar.Main,
 	"model":    model.Main,
 	"search":   search.Main,
 }

@@ -14,7 +14,8 @@ import (
 
 // offers has a line for each connector whose tools the agent gets while one of its accounts is connected.
 var offers = map[string]func(ctx context.Context, s *Store, accounts []api.Connection) []tool.Tool{
-	"mcp": func(ctx context.Context, s *Store, _ []api.Connection) []tool.Tool { return s.mcp().Tools(ctx) },
+	"mcp":      func(ctx context.Context, s *Store, _ []api.Connection) []tool.Tool { return s.mcp().Tools(ctx) },
+	"calendar": calendarTools,
 }
 
 // connectorTools keeps one order, so that a provider's prompt cache holds.

@@ -52,7 +52,8 @@ func (s *Store) contacts(ctx context.Context) (names []string, err error) {
 	for _, p := range people {
 		names = append(names, p.Name)
 	}
-	return names, err
+	more, errBook := s.addressBook(ctx)
+	return append(names, more...), errors.Join(err, errBook)
 }
 
 func (s *Store) past(ctx context.Context, chat string, tokens int) (turns.Past, error) {

@@ -24,10 +24,7 @@ func (d *Desk) write(ctx context.Context, typed api.Message) (lookUp, error) {
 	if err != nil {
 		return lookUp{}, err
 	}
-	contacts, err := d.Contacts(ctx)
-	if err != nil {
-		return lookUp{}, err
-	}
+	contacts, errContacts := d.Contacts(ctx)
 	request := llm.Request{System: []string{instance.Prompt("brief")}, Messages: []llm.Message{{
 		Role: llm.User,
 		Text: fmt.Sprintf("Today: %s\nPublic profile: %s\n\nThe owner's message:\n%s",
@@ -51,6 +48,8 @@ func (d *Desk) write(ctx context.Context, typed api.Message) (lookUp, error) {
 		return lookUp{brief: clip.Middle(typed.Text, maxBrief), worry: "the model wrote no usable brief, so these are your own words"}, nil
 	case profile.AlwaysAsk:
 		return lookUp{brief: brief, worry: "you chose to approve every look-up"}, nil
+	case errContacts != nil:
+		return lookUp{brief: brief, worry: "your contacts cannot be read, so it may name one of them"}, nil //nolint:nilerr // the owner checks it instead
 	}
 	l := lookUp{brief: brief, worry: worry(brief, contacts)}
 	if l.worry == "" && sensitive {
