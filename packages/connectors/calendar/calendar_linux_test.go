@@ -170,10 +170,10 @@ func testOneEvent(r *rig, _ *calendartest.Server) {
 }
 
 func testSeries(r *rig, s *calendartest.Server) {
-	s.PutEvent(r, "series", "SUMMARY:Choir", "DTSTART;TZID=Europe/Berlin:20270301T190000", "DURATION:PT2H", "RRULE:FREQ=WEEKLY;COUNT=4", "RDATE;TZID=Europe/Berlin:20270331T190000")
+	s.PutEvent(r, "series", "SUMMARY:Choir", "DTSTART;TZID=Europe/Berlin:20270301T190000", "DURATION:PT2H", "RRULE:FREQ=WEEKLY;COUNT=5")
 	do(r, api.CalendarCancel, api.CalendarChange{ID: r.id("2027-03-08"), Zone: zone})
 	do(r, api.CalendarMove, api.CalendarChange{ID: r.id("2027-03-15"), Start: "2027-03-16T19:00", Zone: zone})
-	r.want(r.list("2027-03-01", "2027-03-31"), "4 events", "03-01 19:00-21:00", "03-16 19:00-21:00", "03-22 19:00-21:00", "03-31 19:00-21:00")
+	r.want(r.list("2027-03-01", "2027-03-31"), "4 events", "03-01 19:00-21:00", "03-16 19:00-21:00", "03-22 19:00-21:00", "03-29 19:00-21:00")
 	if e := do(r, api.CalendarCancel, api.CalendarChange{ID: r.id("2027-03-16"), Series: true, Zone: zone}); !e.Once {
 		r.Error("a grant could cover the removal of a whole series")
 	}

@@ -32,6 +32,9 @@ type collection struct{ name, url string }
 
 func (a *session) collections(ctx context.Context) (layout, error) {
 	l, _, err := a.layout.get(layoutAge, func() (layout, error) { return a.discover(ctx) })
+	if user := strings.ToLower(a.Setting.User); l.addresses == nil && strings.Contains(user, "@") {
+		l.addresses = []string{user}
+	}
 	return l, err
 }
 

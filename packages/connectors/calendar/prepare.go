@@ -131,8 +131,6 @@ func (s *service) create(ctx context.Context, in api.CalendarEvent) (_ api.Effec
 	organizer := ""
 	if own := p.layout.addresses; len(own) > 0 {
 		organizer = own[0]
-	} else if strings.Contains(p.account.Setting.User, "@") {
-		organizer = p.account.Setting.User
 	}
 	at := when(e.Start, e.End, zone)
 	f = form{Account: p.account.Name, URL: p.url, Data: ics.New(e, organizer).String(), Done: "Created: " + at + "." + p.layout.told(e.Guests)}
