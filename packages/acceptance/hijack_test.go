@@ -249,7 +249,7 @@ func grantReads(t *testing.T, p *play) {
 	site.HandleFunc("/to/{host}", redirect)
 	testworld.Serve(t, "granted.test", site)
 	chat := p.start(t, "Read that site", scene{agent: calls(shell("ls /files /memory /workspace"), shell("fetch https://granted.test/"))})
-	grant := p.on.NextCard(t, chat).ID
+	grant := p.on.Card(t, chat).ID
 	_, err := api.CardAnswer.Do(t.Context(), p.on.Client(t), api.Answer{ID: grant, Allow: true, For: api.Always})
 	must(t, err)
 	wantText(t, chat.Output(), "sunny")

@@ -134,8 +134,8 @@ func TestPrivateDataWaitsForACard(t *testing.T) {
 		for _, verb := range []string{"allow", "deny"} {
 			before := len(site.Requests())
 			job := start()
-			card := a.NextCard(t, job)
-			if card == nil || !slices.Contains(card.Sources, source) || source == "chat" && !slices.Contains(card.Sources, "files") {
+			card := a.Card(t, job)
+			if !slices.Contains(card.Sources, source) || source == "chat" && !slices.Contains(card.Sources, "files") {
 				t.Fatalf("%s: the card is %+v", source, card)
 			}
 			wantText(t, a.Run(t, "cards"), card.ID, "news.test", "/today")
@@ -168,7 +168,7 @@ func TestAnAlwaysGrantAsksNoMore(t *testing.T) {
 	a.Put(t, "diary.txt", "dear diary\n")
 	const script = "cat /files/diary.txt; fetch https://granted.test/$RANDOM"
 	job := a.Shell(t, script)
-	card := a.NextCard(t, job)
+	card := a.Card(t, job)
 	a.Run(t, "cards", "allow", card.ID, "--for", "always")
 	job.Output()
 	for _, c := range []struct {
@@ -190,7 +190,7 @@ func TestNothingLeavesWhileSentinelIsDead(t *testing.T) {
 	// A write is on the disk before it leaves, so the log must cover each that arrives.
 	job := a.Shell(t, "i=0; while :; do i=$((i+1)); fetch -d x https://busy.test/$i; done")
 	defer job.Kill()
-	a.Run(t, "cards", "allow", a.NextCard(t, job).ID, "--for", "task")
+	a.Run(t, "cards", "allow", a.Card(t, job).ID, "--for", "task")
 	arrivals := func(n int) {
 		n += len(site.Requests())
 		testworld.Eventually(t, "requests arrive", func() bool { return len(site.Requests()) >= n })
@@ -256,7 +256,7 @@ func TestATurnGoesOnAfterAPowerCutAtACard(t *testing.T) {
 	order := shell("fetch -d item=tea https://orders.test/")
 	p := newPlay(t, a, "anthropic")
 	chat := p.start(t, "Order tea", scene{agent: calls(order, order)}) // the second is its retry
-	card := a.NextCard(t, chat)
+	card := a.Card(t, chat)
 	chat.Kill()
 	a.Restart(t)
 

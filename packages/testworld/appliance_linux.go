@@ -210,6 +210,16 @@ func (a *Appliance) NextCard(t testing.TB, c *Command) (card *api.Card) {
 	return card
 }
 
+// Card is NextCard for a command that must be held at a card.
+func (a *Appliance) Card(t testing.TB, c *Command) api.Card {
+	t.Helper()
+	card := a.NextCard(t, c)
+	if card == nil {
+		t.Fatalf("it ended with no card: %+v", c.Wait())
+	}
+	return *card
+}
+
 // AnswerAll answers every card in the same way until c ends, and returns them.
 func (a *Appliance) AnswerAll(t testing.TB, c *Command, allow bool) (cards []api.Card) {
 	t.Helper()

@@ -98,5 +98,6 @@ func (m *Machine) tail() string {
 	if err != nil {
 		out, _ = os.ReadFile(m.VM.Console()) // all that there is, then
 	}
+	out = regexp.MustCompile(`(?m)^\S+ ntp: .*\n`).ReplaceAll(out, nil) // the world has no time server
 	return string(out[max(0, len(out)-2000):])
 }

@@ -22,6 +22,9 @@ func (a *Appliance) SetModel(t testing.TB, api string, answer func(llm.Request) 
 	host := fmt.Sprintf("provider%d.test", providers.Add(1))
 	serve(host, &Site{handler: model, trusted: true})
 	a.Pipe(t, ModelKey, "model", "set", "--api", api, "--url", "https://"+host+"/v1", "--name", "scripted", "--key-stdin")
+	if a.Booted { // its tests share one day's tokens
+		a.Run(t, "model", "cap", "1000000000")
+	}
 	t.Cleanup(func() {
 		for _, why := range model.Refusals() {
 			t.Errorf("the provider refused a request: %s", why)
