@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"bailey/packages/action"
 	"bailey/packages/api"
@@ -245,7 +246,8 @@ func TestAConnectorReachesOnlyItsAccountsHosts(t *testing.T) {
 		reaches(machine.Search, "a.test:25") || reaches(machine.Search, "c.test") || reaches(machine.Model, "b.test") {
 		t.Error(must(w.listConnections(w.ctx, ipc.None{})))
 	}
-	for ; w.woken.Load() == 0; w.open() { // which ends with the test's time
+	for ; w.woken.Load() == 0; time.Sleep(time.Millisecond) {
+		w.check(w.ctx.Err())
 	}
 	must(api.Disconnect.Do(w.ctx, w.owner, api.Connection{Kind: "search", Name: "home"}))
 	if reaches(machine.Search, "b.test") || !reaches(machine.Search, "imap.test:993") {
