@@ -1,7 +1,6 @@
 package egress
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -103,9 +102,10 @@ func (s *secrets) current(ctx context.Context) (*keyring, error) {
 	return k, nil
 }
 
-// cleaner returns a writer that removes the values of host, also those that it gets later.
+// cleaner returns a writer that removes the values of host, also those that it
+// gets later. It forgets none: a job can stall a reply until a secret is removed.
 func (s *secrets) cleaner(ctx context.Context, host string, to io.Writer, keepLength bool) *cleaner {
-	return &cleaner{scrub.Writer{To: to, KeepLength: keepLength}, ctx, s, host}
+	return &cleaner{scrub.Writer{To: to, KeepLength: keepLength}, ctx, s, host, nil}
 }
 
 type cleaner struct {
@@ -113,6 +113,7 @@ type cleaner struct {
 	ctx     context.Context
 	secrets *secrets
 	host    string
+	seen    *keyring // the last whose values were added
 }
 
 func (c *cleaner) Write(p []byte) (int, error) {
@@ -120,7 +121,9 @@ func (c *cleaner) Write(p []byte) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	c.Set = cmp.Or(k.scrubs[c.host], c.Set)
+	if k != c.seen {
+		c.Set, c.seen = c.Set.With(k.scrubs[c.host]), k
+	}
 	return c.Writer.Write(p)
 }
 

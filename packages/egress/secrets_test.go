@@ -140,6 +140,21 @@ func TestAValueAddedDuringAStreamIsRemovedFromIt(t *testing.T) {
 	c.equal(must(stream.ReadString('\n')), "xxxxxxxx\n")
 }
 
+func TestAValueRemovedDuringAStreamStaysOutOfIt(t *testing.T) {
+	t.Parallel()
+	c, removed := newWorld(t).job(0), make(chan bool)
+	c.serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_ = http.NewResponseController(w).Flush()
+		<-removed
+		fmt.Fprintln(w, r.FormValue("key"))
+	}))
+	must(api.SecretAdd.Do(c.ctx, c.owner, api.NewSecret{Name: "other", Host: "api.test", Value: "another-value"}))
+	stream := c.open(c.h1, "https://api.test/?key="+c.secret("api.test", api.Places{}))
+	must(api.SecretRemove.Do(c.ctx, c.owner, "api.test"))
+	close(removed)
+	c.equal(must(stream.ReadString('\n')), "xxxxxxxx\n")
+}
+
 func TestABoundHostTakesNoOtherCredential(t *testing.T) {
 	t.Parallel()
 	c := newWorld(t).job(0)

@@ -3,6 +3,7 @@
 package scrub
 
 import (
+	"cmp"
 	"io"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ type Secret struct {
 
 // A Set is the secrets to remove. A nil Set removes nothing.
 type Set struct {
+	secrets  []Secret
 	patterns []pattern
 	folded   []string // the values in lower case
 	shortest int      // no match has fewer bytes
@@ -33,7 +35,7 @@ func (p *pairs) has(a, b byte) bool { return p[pair(a, b)/64]&(1<<(pair(a, b)%64
 
 // New returns the set of these secrets.
 func New(secrets []Secret) *Set {
-	s := &Set{shortest: 1 << 30}
+	s := &Set{secrets: secrets, shortest: 1 << 30}
 	for _, secret := range secrets {
 		s.patterns = append(s.patterns, patterns(secret)...)
 		s.folded = append(s.folded, strings.ToLower(secret.Value))
@@ -42,6 +44,18 @@ func New(secrets []Secret) *Set {
 		s.index(p)
 	}
 	return s
+}
+
+// With returns a set that removes the values of both.
+func (s *Set) With(other *Set) *Set {
+	if s == nil || other == nil || s == other {
+		return cmp.Or(s, other)
+	}
+	added := slices.DeleteFunc(slices.Clone(other.secrets), func(secret Secret) bool { return slices.Contains(s.secrets, secret) })
+	if len(added) == 0 {
+		return s
+	}
+	return New(slices.Concat(s.secrets, added))
 }
 
 func (s *Set) index(p pattern) {
