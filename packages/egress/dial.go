@@ -52,7 +52,8 @@ func (p *Proxy) resolve(ctx context.Context, host string) ([]netip.Addr, error) 
 	return addrs, err
 }
 
-// checkPublic also refuses the machine's own addresses, which on a rented server are public.
+// checkPublic also refuses the machine's own addresses, which on a rented server
+// are public, and its IPv6 networks: a home's devices have public addresses there.
 func checkPublic(t action.Target, addrs []netip.Addr) error {
 	own, err := net.InterfaceAddrs()
 	if err != nil {
@@ -61,7 +62,7 @@ func checkPublic(t action.Target, addrs []netip.Addr) error {
 	for _, addr := range addrs {
 		isOwn := func(a net.Addr) bool {
 			prefix, ok := a.(*net.IPNet)
-			return ok && prefix.IP.Equal(addr.AsSlice())
+			return ok && (prefix.IP.Equal(addr.AsSlice()) || prefix.IP.To4() == nil && prefix.Contains(addr.AsSlice()))
 		}
 		if !action.Public(addr) || slices.ContainsFunc(own, isOwn) {
 			return &privateError{t}
