@@ -197,6 +197,20 @@ func TestAPrivateAddressMustBeNamed(t *testing.T) {
 	c.equal(c.get("http://lan.test").Status, 403) // not over the connection that was kept
 }
 
+func TestASiteRemovedWhileACardIsOpenIsNotReached(t *testing.T) {
+	t.Parallel()
+	c := newWorld(t).job(label.Files)
+	c.serve(text("ok"))
+	c.resolve("lan.test", "192.168.1.5")
+	c.site("lan.test:80", "")
+	reply := later(func() answer { return c.get("http://lan.test") })
+	card := c.card()
+	must(api.SiteRemove.Do(c.ctx, c.owner, "lan.test:80"))
+	c.answer(card, true)
+	c.holds(<-reply, "403", "removed this site")
+	c.equal(seen(c.world, &c.dials), "[]")
+}
+
 func TestOnlyAReadIsSentAgain(t *testing.T) {
 	t.Parallel()
 	c := newWorld(t).job(0)

@@ -45,7 +45,18 @@ func (d *decision) asks() bool {
 // authorize has the gate decide the bytes that were received so far.
 func (d *decision) authorize(ctx context.Context) error {
 	d.epoch, d.action.Labels = d.Gate.Epoch(), d.labels()
-	return d.Gate.Authorize(ctx, &d.action, d.entry)
+	if err := d.Gate.Authorize(ctx, &d.action, d.entry); err != nil {
+		return err
+	}
+	return d.checkSite() // a card may have been open for hours
+}
+
+// checkSite refuses a route that rests on a site which is no longer named.
+func (d *decision) checkSite() error {
+	if _, named := d.Gate.Site(d.route.Target); d.route.named && !named {
+		return d.refuse("The owner has removed this site.")
+	}
+	return nil
 }
 
 // pass returns nil if bytes of a stream that were just received may be forwarded.
@@ -54,8 +65,8 @@ func (d *decision) pass(ctx context.Context, received []byte) error {
 		return nil
 	}
 	d.action.Payload, d.action.Size = received[:min(len(received), action.MaxPayload)], int64(len(received))
-	if _, named := d.Gate.Site(d.route.Target); d.route.named && !named {
-		return d.refuse("The owner has removed this site.")
+	if err := d.checkSite(); err != nil {
+		return err
 	}
 	return d.authorize(ctx)
 }
