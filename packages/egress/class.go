@@ -1,8 +1,10 @@
 package egress
 
 import (
+	"bufio"
 	"bytes"
 	"compress/gzip"
+	"errors"
 	"io"
 	"net/http"
 	"net/url"
@@ -49,29 +51,33 @@ func isGitFetch(req *http.Request) bool {
 // holdsGitFetch reports whether body is git's packet lines and starts as a
 // fetch does, so that the address alone does not make any POST a read.
 func holdsGitFetch(body []byte, encoding string) bool {
-	if encoding == "gzip" {
-		unzipped, err := gzip.NewReader(bytes.NewReader(body))
+	from := &io.LimitedReader{R: bytes.NewReader(body), N: 4 * maxParsed}
+	if encoding == "gzip" { // never unpacked whole: a few KiB could fill MiBs, in every request at once
+		unzipped, err := gzip.NewReader(from.R)
 		if err != nil {
 			return false
 		}
-		if body, err = io.ReadAll(io.LimitReader(unzipped, 4*maxParsed)); err != nil {
+		from.R = unzipped
+	}
+	in := bufio.NewReader(from)
+	for first := true; ; first = false {
+		head, err := in.Peek(4)
+		if err != nil {
+			return !first && len(head) == 0 && errors.Is(err, io.EOF) && from.N > 0
+		}
+		size, err := strconv.ParseUint(string(head), 16, 16)
+		if err != nil {
+			return false
+		}
+		length := max(int(size), 4)          // sizes below 4 are separators
+		start, _ := in.Peek(min(length, 64)) // Discard repeats the error
+		if first && !startsFetch(string(start[4:])) {
+			return false
+		}
+		if _, err := in.Discard(length); err != nil {
 			return false
 		}
 	}
-	for first := true; len(body) >= 4; first = false {
-		size, err := strconv.ParseUint(string(body[:4]), 16, 16)
-		if size = max(size, 4); err != nil || int(size) > len(body) { // sizes below 4 are separators
-			return false
-		}
-		line := string(body[4:size])
-		if body = body[size:]; first && !startsFetch(line) {
-			return false
-		}
-		if len(body) == 0 {
-			return true
-		}
-	}
-	return false
 }
 
 func startsFetch(line string) bool {
