@@ -155,3 +155,32 @@ func TestPurposeNeverDelaysTheCard(t *testing.T) {
 		t.Errorf("%+v\n%+v", before, after)
 	}
 }
+
+func TestTheModelIsNotShownAChange(t *testing.T) {
+	w := newWorld(t)
+	w.model = func(_ context.Context, r llm.Request) (string, error) { return r.Messages[0].Text, nil }
+	w.setModel()
+	w.hold(request(label.Memory, via(action.Change), body("Forget the diagnosis")))
+	w.hold(request(label.Files))
+	if cards := w.await(func(c []api.Card) bool { return c[1].Purpose != "" }); cards[0].Purpose != "" {
+		t.Errorf("the model was shown %s", cards[0].Purpose)
+	}
+}
+
+func TestReviewsCountAgainstTheLogsBudget(t *testing.T) {
+	w := newWorld(t)
+	w.granted(request(label.Files), api.Always)
+	w.model = func(context.Context, llm.Request) (string, error) {
+		t.Error("the reviewer was asked")
+		return "OK", nil
+	}
+	w.spent.Store(2 * logBudget)
+	w.setModel()
+	before := len(w.records())
+	for range 3 {
+		w.fails(w.run(request(label.Files)), "used up")
+	}
+	if grown := len(w.records()) - before; grown > 0 {
+		t.Errorf("the log grew by %d records", grown)
+	}
+}

@@ -46,6 +46,8 @@ func (s *Sentinel) Authorize(ctx context.Context, a *action.Action, entry label.
 		switch {
 		case approval != "":
 			d = decision{by: byOwner, card: approval}
+		case d.by == byGrant && s.overspent(a): // before the review, which is recorded too
+			return &action.Refusal{Reason: overBudget}
 		case d.by == byGrant && !a.Labels.Clean() && !reviewed:
 			reviewed, objection = true, s.review(ctx, a, entry)
 			continue

@@ -20,12 +20,17 @@ func (s *Sentinel) afford(e *audit.Entry) bool {
 	if e.Job.Kind == job.Exec || e.Event == audit.Allowed && (e.By == byOwner || toModel(&e.Action)) {
 		return true
 	}
-	if s.spent.Load() >= logBudget {
+	if s.overspent(&e.Action) {
 		return false
 	}
 	const fixed = 256 // a record, its hashes and its short details
 	s.spent.Add(int64(fixed + len(e.Target.Host) + len(e.Target.To) + len(e.Summary) + len(e.Payload) + len(e.Reason) + len(e.Job.Title) + len(e.Job.Request)))
 	return true
+}
+
+// overspent reports whether a may add no more to the log.
+func (s *Sentinel) overspent(a *action.Action) bool {
+	return a.Job.Kind != job.Exec && s.spent.Load() >= logBudget
 }
 
 // refund gives back one second's share of the budget.

@@ -51,11 +51,12 @@ func objects(answer string) bool {
 	return regexp.MustCompile(`^\W*(?i:ask)\b|\bASK\b`).MatchString(answer)
 }
 
-// describeCards gives each open card its purpose, one at a time.
+// describeCards gives each open card its purpose, one at a time. A change needs
+// none, and may list what the owner wants forgotten, which the model must not see.
 func (s *Sentinel) describeCards() {
 	var c *card
 	next := func() bool {
-		i := slices.IndexFunc(s.cards, func(c *card) bool { return c.Status == open && !c.described })
+		i := slices.IndexFunc(s.cards, func(c *card) bool { return c.Status == open && !c.described && c.action.Via != action.Change })
 		if i < 0 || !s.hasModel() {
 			return false
 		}
