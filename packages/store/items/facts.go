@@ -120,8 +120,12 @@ func (c Claim) fact() (api.Fact, error) {
 		f.To = last.AddDate(0, 0, 1)
 	}
 	// Such a fact is shown by its quote alone, which must then bear out the name.
-	if !IsPlain(f.Labels) && !words.NewPhrase(f.Person).Literal(words.Fold(f.Quote)) {
+	switch {
+	case IsPlain(f.Labels):
+	case !words.NewPhrase(f.Person).Literal(words.Fold(f.Quote)):
 		f.Person = ""
+	case !strings.Contains(f.Quote, f.Person): // the writer's own case, accents and hidden characters could carry data
+		f.Person = words.Line(words.Fold(f.Person))
 	}
 	return f, check(f)
 }

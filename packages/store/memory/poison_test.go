@@ -86,6 +86,14 @@ func TestTheViewsLaunderNoLabel(t *testing.T) {
 	}
 }
 
+func TestANameAndADateLaunderNoLabel(t *testing.T) {
+	r := newRig(t)
+	task := r.say("Ana is my doctor.")
+	r.remember(task, tainted, object{"text": "A doctor", "person": "aN\u200b\U000e0034a", "quote": "Ana is my doctor", "until": "4182-05-01"})
+	r.holds(r.prompt(), "Ana is my doctor.", "page\nana\n")
+	r.lacks(r.prompt(), "\u200b", "\U000e0034", "4182")
+}
+
 func TestAStandingFileChangesOnlyThroughACard(t *testing.T) {
 	r := newRig(t)
 	arguments := object{"name": "IDENTITY.md", "old": "Bailey", "new": "Eve"}

@@ -107,6 +107,9 @@ func (m *Memory) memoryFile(tx *sql.Tx, budget int) (string, error) {
 // factLine holds nothing of a fact but what has Plain labels.
 func factLine(f api.Fact, zone *time.Location) string {
 	text, _ := items.Vouched(f)
+	if !items.IsPlain(f.Labels) {
+		f.To = time.Time{} // its writer chose the date, which has room for a code
+	}
 	return "- " + text + " " + factTag(f, zone, f.Origin == api.FromAgent && items.IsPlain(f.Labels)) + "\n"
 }
 
