@@ -8,6 +8,7 @@ import (
 
 	"bailey/packages/job"
 	"bailey/packages/label"
+	"bailey/packages/money"
 )
 
 // A Class says how much an action can do.
@@ -56,6 +57,8 @@ type Action struct {
 	Stream     bool // more bytes follow, which no card can show
 	Credential bool // a placeholder in it would be swapped
 	Once       bool // no grant covers it
+
+	Payment *money.Payment // for class Pay, which is denied without one; the payload spells it out
 
 	Known label.Set // private sources that a read through this connector may disclose
 }

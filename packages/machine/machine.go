@@ -53,6 +53,8 @@ var (
 	Sentinel   = &Service{Name: "sentinel", UID: 102, Network: true}
 	Store      = &Service{Name: "store", UID: AreaUID, Write: []string{Run + "/areas"}}
 	Gateway    = &Service{Name: "gateway", UID: 104, Network: true, Early: true}
+	Wallet     = &Service{Name: "wallet", UID: 114, Connector: true}
+	Browser    = &Service{Name: "browser", UID: 115, Connector: true}
 	Model      = &Service{Name: "model", UID: 110, Connector: true}
 	MCP        = &Service{Name: "mcp", UID: 116, Connector: true}
 	Search     = &Service{Name: "search", UID: 111, Connector: true}

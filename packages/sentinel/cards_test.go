@@ -216,7 +216,7 @@ func TestBadLifetimeLeavesTheCardOpen(t *testing.T) {
 	}
 	w.check(w.allowFor(c.ID, "90m"))
 	w.check(<-result)
-	for _, a := range []*action.Action{request(label.All), request(0, class(action.Pay))} {
+	for _, a := range []*action.Action{request(label.All), must(w.payment(api.Order{Total: "5", Currency: "USD", SavedCard: true}, "shop.test"))} {
 		c, _ := w.hold(a)
 		w.fails(w.allowFor(c.ID, api.Always), "only once")
 	}

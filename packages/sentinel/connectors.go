@@ -47,6 +47,10 @@ var routes = map[ipc.Endpoint]route{
 	api.MCPServers.Endpoint: {callers: []job.Kind{store, gateway}},
 	api.MCPCall.Endpoint:    {class: action.Read, callers: agent, adds: label.Untrusted, effect: true, site: true},
 
+	api.WalletIssue.Endpoint:     {}, // Sentinel's own, after the money gate
+	api.WalletActivate.Endpoint:  {},
+	api.WalletStatement.Endpoint: {},
+
 	api.ModelChat.Endpoint:   {class: action.Send, callers: []job.Kind{job.Agent, job.Errand, store}},
 	api.ModelEmbed.Endpoint:  {class: action.Send, callers: []job.Kind{store}},
 	api.ModelGet.Endpoint:    {callers: []job.Kind{job.Agent, job.Errand, store, gateway}},

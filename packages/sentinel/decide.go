@@ -12,6 +12,7 @@ import (
 // Who or what decided, as the audit log names them.
 const (
 	byTable    = "table"
+	byMoney    = "money"
 	byRule     = "rule"
 	byGrant    = "grant"
 	byReviewer = "reviewer"
@@ -55,6 +56,9 @@ func (s *Sentinel) Authorize(ctx context.Context, a *action.Action, entry label.
 			d = decision{Ruling: policy.Ruling{Verdict: policy.Ask, Reason: objection}, by: byReviewer}
 		}
 		if d.Verdict == policy.Allow {
+			if a.Class == action.Pay && !s.reserve(a.Payment, approval) {
+				continue
+			}
 			return s.allow(ctx, a, d, entry)
 		}
 		if err := s.ask(ctx, a, d, entry); err != nil {
@@ -63,10 +67,13 @@ func (s *Sentinel) Authorize(ctx context.Context, a *action.Action, entry label.
 	}
 }
 
-// decide returns the strictest of the table and the owner's rules. A grant
-// answers the table's ask, and nothing else.
+// decide returns the strictest of the table, the money gate and the owner's
+// rules. A grant answers the table's ask, and nothing else.
 func (s *Sentinel) decide(set *settings, a *action.Action) decision {
 	d := decision{Ruling: set.table(a), by: byTable, grantable: grantable(a)}
+	if a.Class == action.Pay && d.Verdict != policy.Deny {
+		d = decision{Ruling: s.gate(set, a), by: byMoney}
+	}
 	if rule := set.ruling(a); rule.Verdict != policy.Allow && rule.Verdict >= d.Verdict {
 		return decision{Ruling: rule, by: byRule}
 	}

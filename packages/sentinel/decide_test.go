@@ -32,7 +32,7 @@ func TestDefaultTable(t *testing.T) {
 		{request(label.Untrusted, to("93.184.216.34")), policy.Allow},
 		{request(label.Files), policy.Ask},
 		{request(0, class(action.Write)), policy.Ask},
-		{request(0, class(action.Pay)), policy.Ask},
+		{request(0, class(action.Pay)), policy.Deny},
 		{request(0, class("")), policy.Ask},
 		{request(0, via("udp")), policy.Deny},
 		{request(0, credential), policy.Allow},

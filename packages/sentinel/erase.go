@@ -23,7 +23,8 @@ func (s *Sentinel) erase(_ context.Context, in api.Erasure) (int, error) {
 		return 0, err
 	}
 	if !in.DryRun {
-		if err := s.eraseCards(match); err != nil {
+		payee := func(host string) bool { return match(&action.Action{Target: action.Target{Host: host}}, "") }
+		if err := errors.Join(s.eraseCards(match), s.ledger.Erase(payee)); err != nil {
 			return 0, err
 		}
 	}

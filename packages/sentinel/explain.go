@@ -29,6 +29,9 @@ func (s *Sentinel) explain(_ context.Context, in api.Supposed) (out api.Explanat
 		out.Checks = append(out.Checks, api.Check{By: by, Verdict: r.Verdict.String(), Reason: r.Reason})
 	}
 	check(byTable, set.table(a))
+	if a.Class == action.Pay {
+		check(byMoney, s.gate(&set, a))
+	}
 	if rule := set.ruling(a); rule.Verdict != policy.Allow {
 		check(byRule, rule)
 	}

@@ -42,6 +42,7 @@ func (s *Sentinel) Handler(m *ipc.Mux) http.Handler {
 	api.TaskAnswers.Handle(m, s.taskAnswers, machine.Store)
 	api.TaskEnd.Handle(m, plain(s.endTask), machine.Store)
 	api.Erase.Handle(m, s.erase, machine.Store)
+	s.moneyRoutes(m)
 
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		e, ok := connectorCall(r)

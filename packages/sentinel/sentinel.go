@@ -13,6 +13,7 @@ import (
 	"bailey/packages/ipc"
 	"bailey/packages/job"
 	"bailey/packages/label"
+	"bailey/packages/money"
 )
 
 // Config is what a Sentinel needs. Deciding takes only Dir and Key.
@@ -26,6 +27,7 @@ type Config struct {
 // A Sentinel is the action.Gate.
 type Sentinel struct {
 	log    *audit.Log
+	ledger *money.Ledger
 	client *ipc.Client
 	clock  clock
 	ctx    context.Context // ends at Close
@@ -39,6 +41,7 @@ type Sentinel struct {
 	trying   sync.Map     // the hosts that a connector is trying, by its name
 
 	binding, pausing sync.Mutex    // one `set` call, and one turn of the switch, at a time
+	budgeting        sync.Mutex    // one change of a budget or the payees at a time
 	reviews          chan struct{} // holds a token for each review under way
 
 	mu      sync.Mutex // an action that needs no card or grant never takes it
@@ -64,6 +67,7 @@ func New(c Config) (*Sentinel, error) {
 	s.tasks.Go(s.sweepOften)
 	s.tasks.Go(s.describeCards)
 	s.tasks.Go(s.wakeOften)
+	s.tasks.Go(s.reconcileOften)
 	return s, nil
 }
 
@@ -71,7 +75,7 @@ func New(c Config) (*Sentinel, error) {
 func (s *Sentinel) Close() error {
 	s.stop()
 	s.tasks.Wait()
-	return errors.Join(s.log.Close(), s.file.close())
+	return errors.Join(s.log.Close(), s.file.close(), s.ledger.Close())
 }
 
 // Track knows a job until ctx ends, so that its time limit can be held while

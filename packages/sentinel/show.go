@@ -32,6 +32,9 @@ func (set *settings) show(c *card, reason string) api.Card {
 	if a.Target.Port != 0 {
 		v.Warnings = hostWarnings(a.Target.Host, set.knownHosts())
 	}
+	if a.Class == action.Pay {
+		v.Warnings = set.payWarnings(a)
+	}
 	warn(v.Summary != a.Summary || strings.Contains(v.Content, "⟨"), "It holds hidden characters, or bytes that are not text. They are spelt out between ⟨ and ⟩.")
 	warn(v.Partial && !a.Stream, "It is too large to show whole: you see the first %d of %d bytes, and would approve all of them.", len(a.Payload), a.Size)
 	warn(a.Stream, "This is open-ended: once it is allowed, the job can go on sending anything that it has read, and no card shows it.")

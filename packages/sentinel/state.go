@@ -16,6 +16,7 @@ import (
 	"bailey/packages/action"
 	"bailey/packages/api"
 	"bailey/packages/audit"
+	"bailey/packages/money"
 	"bailey/packages/policy"
 )
 
@@ -32,6 +33,8 @@ type settings struct {
 	Grants     []*grant                 `json:"grants"`
 
 	Connections []*api.Connection `json:"connections"` // the accounts of connectors that have several
+
+	Money money.Rules `json:"money"`
 
 	rules *policy.Policy // Policy, parsed
 }
@@ -84,7 +87,10 @@ func (s *Sentinel) load(dir string) error {
 	if err != nil {
 		return err
 	}
-	st := state{settings: settings{Policy: string(text)}}
+	st := state{settings: settings{Policy: string(text), Money: money.DefaultRules()}}
+	if s.ledger, err = money.Open(dir, s.clock.now); err != nil {
+		return err
+	}
 	if s.file, err = openState(dir, &st); err != nil {
 		return err
 	}

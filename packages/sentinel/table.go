@@ -28,7 +28,7 @@ func (set *settings) table(a *action.Action) policy.Ruling {
 	case toModel(a):
 		return policy.Ruling{Reason: "the owner connected this model"}
 	case a.Class == action.Pay:
-		return ask("it spends money")
+		return policy.Ruling{Reason: "the money gate decides it"}
 	case a.Class != action.Read && a.Via != action.TCP && a.Via != action.Brief:
 		return ask("it can send or change something")
 	case a.Labels.Clean():

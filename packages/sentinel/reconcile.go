@@ -1,0 +1,105 @@
+package sentinel
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log"
+	"slices"
+	"time"
+
+	"bailey/packages/api"
+	"bailey/packages/ipc"
+	"bailey/packages/money"
+)
+
+const (
+	watchTime  = 2 * time.Hour        // in which an open payment is looked at each minute; later, each hour
+	followTime = 120 * 24 * time.Hour // in which a card's late charges and refunds are looked for
+)
+
+// lapsed reports whether e's order may no longer be placed. Under a clock that was set back, nothing says that it may.
+func (s *Sentinel) lapsed(e *money.Entry) bool {
+	age := s.clock.now().Sub(e.Time)
+	return age >= orderTime || age < -clockSlack
+}
+
+// reconcile brings one payment's lines up to date, and ends it if its time is over or its order was not placed.
+func (s *Sentinel) reconcile(id string, unplaced bool) error {
+	e, ok := s.ledger.Entry(id)
+	if !ok {
+		return fmt.Errorf("the ledger has no payment %.40q", id)
+	}
+	over := unplaced || s.lapsed(&e)
+	if e.Card == "" && (!over || !e.Open) {
+		return nil
+	}
+	if e.SavedCard { // no issuer tells of it, so the stated total stands
+		statement := money.Statement{Closed: true}
+		if !unplaced {
+			statement.Transactions = []money.Transaction{{ID: "as the shop stated", Minor: e.Amount.Minor}}
+		}
+		return s.ledger.Settle(id, statement)
+	}
+	if e.Card == "" { // if there is one, it is not active, and once the payment is over it never will be
+		if released, err := s.ledger.Abandon(id); !released {
+			return err
+		}
+	}
+	ctx, cancel := context.WithTimeout(s.ctx, walletTime)
+	defer cancel()
+	statement, err := api.WalletStatement.Do(ctx, s.client, api.WalletCard{Payment: id, Amount: e.Amount, Card: e.Card, Cancel: over})
+	if err != nil {
+		return err
+	}
+	return s.ledger.Settle(id, statement)
+}
+
+// reconcileAll returns the first failure, and goes on after it.
+func (s *Sentinel) reconcileAll(thorough bool) (first error) {
+	now := s.clock.now()
+	for _, e := range s.ledger.Entries(func(e *money.Entry) bool {
+		age := now.Sub(e.Time)
+		return e.Open && (thorough || age < watchTime) || thorough && e.Card != "" && age < followTime
+	}) {
+		if e.Open || s.settings.Load().canPay(&e.Payment) {
+			first = cmp.Or(first, s.reconcile(e.ID, false))
+		}
+	}
+	return first
+}
+
+func (s *Sentinel) reconcileNow(context.Context, ipc.None) error { return s.reconcileAll(true) }
+
+// reconcileOften ends the payments whose time is over, also those that a crash has left.
+func (s *Sentinel) reconcileOften() {
+	for minute := 0; ; minute++ {
+		if err := s.reconcileAll(minute%60 == 0); err != nil {
+			log.Print("reconcile the ledger: ", err)
+		}
+		if minute%60 == 59 {
+			s.meterModel(s.ctx)
+		}
+		select {
+		case <-s.ctx.Done():
+			return
+		case <-time.After(time.Minute):
+		}
+	}
+}
+
+// meterModel copies the model's use into the ledger. What it misses, the next call makes up for.
+func (s *Sentinel) meterModel(ctx context.Context) {
+	if !s.hasModel() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, walletTime)
+	defer cancel()
+	used, err := api.ModelUsage.Do(ctx, s.client, ipc.None{})
+	for _, day := range slices.Backward(slices.Insert(used.Days, 0, used.Today)) {
+		err = cmp.Or(err, s.ledger.Meter(day.Date, day.Input+day.Output))
+	}
+	if err != nil {
+		log.Print("put the model's use in the ledger: ", err)
+	}
+}
