@@ -42,6 +42,7 @@ type card struct {
 	Key       string    `json:"key"`    // the same for identical requests
 	Record    int64     `json:"record"` // the audit record that holds its action
 	Grantable bool      `json:"grantable"`
+	Doubted   bool      `json:"doubted"` // the reviewer asked for it, although a grant covers it
 	Status    status    `json:"status"`
 	Time      time.Time `json:"time"`    // of its last change of status
 	Unheard   bool      `json:"unheard"` // no request was waiting when it was answered

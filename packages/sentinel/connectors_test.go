@@ -184,3 +184,25 @@ func TestReviewsCountAgainstTheLogsBudget(t *testing.T) {
 		t.Errorf("the log grew by %d records", grown)
 	}
 }
+
+func TestAJobCannotTryTheReviewerUntilItAgrees(t *testing.T) {
+	w := newWorld(t)
+	var objected atomic.Bool
+	w.model = func(_ context.Context, r llm.Request) (string, error) {
+		if strings.Contains(r.System[0], "ASK") && !objected.Swap(true) {
+			return "ASK", nil
+		}
+		return "OK", nil
+	}
+	w.granted(request(label.Files), api.Always)
+	w.setModel()
+	first, result := w.hold(request(label.Files, body("odd")))
+	second, other := w.hold(request(label.Files, body("odd!")))
+	w.check(w.allowFor(second.ID, api.Once))
+	w.check(<-other)
+	w.deny(first.ID)
+	w.fails(<-result, "denied")
+	w.crash()
+	w.fails(w.run(request(label.Files, body("odd"))), "just denied")
+	w.check(w.run(request(label.Files, body("odd"), from(2, "t2"))))
+}

@@ -35,6 +35,9 @@ func (s *Sentinel) review(ctx context.Context, a *action.Action, entry label.Ent
 	defer entry.Hold()()
 	s.reviews <- struct{}{}
 	defer func() { <-s.reviews }()
+	if s.doubted(a) {
+		return "a grant covers this, but the reviewer, a model, has just doubted another request to this destination"
+	}
 	switch answer, err := s.consult(ctx, "reviewer.md", a); {
 	case ipc.Code(err) == api.CodeNoModel:
 		return ""
@@ -44,6 +47,16 @@ func (s *Sentinel) review(ctx context.Context, a *action.Action, entry label.Ent
 		return "a grant covers this, but the reviewer, a model, doubts that it serves the owner's request"
 	}
 	return ""
+}
+
+// doubted reports whether a's asker has a card of the reviewer's for that target
+// which is open or was denied. Or it could try until the model says yes.
+func (s *Sentinel) doubted(a *action.Action) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.ContainsFunc(s.cards, func(c *card) bool {
+		return c.Doubted && (c.Status == open || c.Status == denied) && c.sameAsker(a) && c.action.Target == a.Target
+	})
 }
 
 // objects reports whether the reviewer's answer starts with "ask", or has it in capitals.
