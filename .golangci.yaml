@@ -13,7 +13,7 @@ linters:
     depguard:
       rules:
         cell-holds-no-key:
-          files: ["**/packages/agent/**", "**/packages/toolbox/**", "**/packages/launcher/**", "!$test"]
+          files: ["**/packages/agent/**", "**/packages/toolbox/**", "**/packages/documents/**", "**/packages/launcher/**", "!$test"]
           deny:
             - {pkg: bailey/packages/vault, desc: what runs in the cell imports nothing that holds a key}
             - {pkg: bailey/packages/sentinel, desc: what runs in the cell imports nothing that holds a key}

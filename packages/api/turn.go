@@ -37,4 +37,6 @@ type Prompt struct {
 type Used struct {
 	Text  string `json:"text"`
 	Error string `json:"error,omitempty"`
+
+	Picture llm.Picture `json:"picture,omitempty"`
 }

@@ -23,7 +23,18 @@ type Message struct {
 	Reasoning *Reasoning `json:"reasoning,omitempty"` // Assistant; kept and sent back as it is
 	CallID    string     `json:"call_id,omitempty"`   // Result
 	Failed    bool       `json:"failed,omitempty"`    // Result
+	Picture   Picture    `json:"picture,omitempty"`   // Result; never stored
 }
+
+// A Picture is the bytes of a JPEG.
+type Picture []byte
+
+// Limits of pictures.
+const (
+	PictureSide  = 1568 // pixels; providers shrink what is larger
+	PictureBytes = 768 << 10
+	MaxPictures  = 4 // in one request
+)
 
 // A ToolCall is the model's wish to run a tool.
 type ToolCall struct {

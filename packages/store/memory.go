@@ -10,6 +10,7 @@ import (
 	"bailey/packages/ipc"
 	"bailey/packages/store/errands"
 	"bailey/packages/store/memory"
+	"bailey/packages/store/skills"
 	"bailey/packages/store/turns"
 )
 
@@ -36,7 +37,7 @@ func clearErrands(tx *sql.Tx, holds func(string) bool) error {
 	if err == nil && holds(profile) {
 		_, err = tx.Exec(`UPDATE profile SET text = ''`)
 	}
-	return errors.Join(err, errands.Clear(tx))
+	return errors.Join(err, errands.Clear(tx), skills.Clear(tx, holds))
 }
 
 func (s *Store) setProfile(ctx context.Context, p api.Profile) (ipc.None, error) {
@@ -57,6 +58,11 @@ func (s *Store) contacts(ctx context.Context) (names []string, err error) {
 }
 
 func (s *Store) past(ctx context.Context, chat string, tokens int) (turns.Past, error) {
+	index, labels, err := s.skills.Index(ctx)
+	if err != nil {
+		return turns.Past{}, err
+	}
 	past, err := s.memory.Past(ctx, chat, tokens)
+	past.System, past.Labels = append([]string{index}, past.System...), past.Labels|labels
 	return turns.Past{System: past.System, Messages: past.Messages, Labels: past.Labels, Zone: s.zone.Load()}, err
 }

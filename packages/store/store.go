@@ -21,6 +21,7 @@ import (
 	"bailey/packages/store/files"
 	"bailey/packages/store/jobs"
 	"bailey/packages/store/memory"
+	"bailey/packages/store/skills"
 	"bailey/packages/store/turns"
 	"bailey/packages/tool"
 )
@@ -57,6 +58,7 @@ type Store struct {
 	turns   *turns.Runner
 	errands *errands.Desk
 	memory  *memory.Memory
+	skills  *skills.Shelf
 	zone    atomic.Pointer[time.Location] // the owner's
 }
 
@@ -75,12 +77,15 @@ func New(life context.Context, c Config) (s *Store, err error) {
 	if err := connections.Migrate(life, c.DB); err != nil {
 		return nil, err
 	}
+	if s.skills, err = skills.New(life, c.DB, c.Services); err != nil {
+		return nil, err
+	}
 	if err := s.openMemory(life); err != nil {
 		return nil, err
 	}
 	s.turns, err = turns.New(life, turns.Config{
 		DB: c.DB, Cell: c.Cell, Services: c.Services,
-		Tools: slices.Concat([]tool.Tool{jobs.Shell(c.Cell)}, s.errands.Tools(), s.memory.Tools()),
+		Tools: slices.Concat([]tool.Tool{jobs.Shell(c.Cell)}, s.errands.Tools(), s.memory.Tools(), jobs.Documents(c.Cell), s.skills.Tools()),
 		Past:  s.past, Ended: s.memory.TurnEnded, Offered: s.connectorTools,
 	})
 	if err == nil {
@@ -105,6 +110,7 @@ func (s *Store) Routes() http.Handler {
 	api.ProfileGet.Handle(mux, s.errands.Profile, owner)
 	api.ProfileSet.Handle(mux, s.setProfile, owner)
 	s.memory.Routes(mux)
+	s.skills.Routes(mux)
 	connections.Reports{DB: s.DB, Notify: s.turns.Notify}.Routes(mux)
 	return mux
 }

@@ -28,6 +28,7 @@ type Call struct {
 	Job       job.Info  // the agent
 	Labels    label.Set // of whoever wrote Arguments
 	Arguments string
+	Show      func(llm.Picture) // adds a picture to the result
 }
 
 // New returns a tool whose arguments are read into an A. properties and

@@ -30,17 +30,33 @@ func estimate(text string) int {
 }
 
 func tokens(messages ...llm.Message) (n int) {
-	const framing = 4
+	const framing, picture = 4, 1600
 	for _, m := range messages {
 		n += framing + estimate(m.Text)
 		for _, call := range m.Calls {
 			n += framing + estimate(call.Name) + estimate(call.Arguments)
+		}
+		if m.Picture != nil {
+			n += picture
 		}
 		if m.Reasoning != nil {
 			n += len(m.Reasoning.Data) / 4
 		}
 	}
 	return n
+}
+
+// dropOldPictures keeps only as many as a request may have.
+func dropOldPictures(messages []llm.Message) {
+	kept := 0
+	for i, m := range slices.Backward(messages) {
+		if m.Picture == nil {
+			continue
+		}
+		if kept++; kept > llm.MaxPictures {
+			messages[i].Picture, messages[i].Text = nil, "The picture is not shown: only the last few are."
+		}
+	}
 }
 
 // overhead returns the tokens of all but the messages.

@@ -58,6 +58,7 @@ func (l *loop) run(ctx context.Context) (string, error) {
 			results[len(results)-1].Text += lastStep
 		}
 		l.Messages = slices.Concat(l.Messages, []llm.Message{reply.Message}, results)
+		dropOldPictures(l.Messages)
 	}
 	return "", errors.New("the model kept calling tools until no steps were left")
 }
@@ -111,8 +112,11 @@ func (l *loop) use(ctx context.Context, calls []llm.ToolCall) ([]llm.Message, er
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
 			}
-			text, _, err := tool.Use(ctx, l.tools, call.Name, tool.Call{ID: call.ID, Arguments: call.Arguments})
+			var picture llm.Picture
+			show := func(p llm.Picture) { picture = p }
+			text, _, err := tool.Use(ctx, l.tools, call.Name, tool.Call{ID: call.ID, Arguments: call.Arguments, Show: show})
 			results[i], err = l.record.result(ctx, tool.Result(call.ID, text, err, api.MaxResult))
+			results[i].Picture = picture
 			return err
 		})
 	}

@@ -80,5 +80,6 @@ func (s store) use(ctx context.Context, c tool.Call) (string, label.Set, error) 
 	if err == nil && used.Error != "" {
 		err = errors.New(used.Error)
 	}
+	c.Show(used.Picture)
 	return used.Text, 0, err
 }

@@ -82,7 +82,7 @@ func read(root *os.Root, args fileArguments) (string, error) {
 	defer f.Close()
 	data, err := io.ReadAll(io.NewSectionReader(f, args.Offset, maxRead))
 	if bytes.IndexByte(data, 0) >= 0 {
-		return "", fmt.Errorf("this is not plain text (%d bytes): look at it with the shell", size)
+		return "", fmt.Errorf("this is not plain text (%d bytes): use read_document, query_table or the shell", size)
 	}
 	if end := args.Offset + int64(len(data)); end < size {
 		if line := bytes.LastIndexByte(data, '\n'); line > 0 {

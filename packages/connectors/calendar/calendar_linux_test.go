@@ -170,7 +170,11 @@ func testOneEvent(r *rig, _ *calendartest.Server) {
 }
 
 func testSeries(r *rig, s *calendartest.Server) {
-	s.PutEvent(r, "series", "SUMMARY:Choir", "DTSTART;TZID=Europe/Berlin:20270301T190000", "DURATION:PT2H", "RRULE:FREQ=WEEKLY;COUNT=5")
+	s.Do(r, http.MethodPut, "/home/series.ics", strings.ReplaceAll("BEGIN:VCALENDAR|VERSION:2.0|PRODID:test|BEGIN:VTIMEZONE|TZID:Europe/Berlin|"+
+		"BEGIN:STANDARD|DTSTART:19701025T030000|TZOFFSETFROM:+0200|TZOFFSETTO:+0100|RRULE:FREQ=YEARLY;BYDAY=-1SU;BYMONTH=10|END:STANDARD|"+
+		"BEGIN:DAYLIGHT|DTSTART:19700329T020000|TZOFFSETFROM:+0100|TZOFFSETTO:+0200|RRULE:FREQ=YEARLY;BYDAY=-1SU;BYMONTH=3|END:DAYLIGHT|END:VTIMEZONE|"+
+		"BEGIN:VEVENT|UID:series|DTSTAMP:20270101T000000Z|SUMMARY:Choir|DTSTART;TZID=Europe/Berlin:20270301T190000|DURATION:PT2H|RRULE:FREQ=WEEKLY;COUNT=5|"+
+		"END:VEVENT|END:VCALENDAR|", "|", "\r\n"))
 	do(r, api.CalendarCancel, api.CalendarChange{ID: r.id("2027-03-08"), Zone: zone})
 	do(r, api.CalendarMove, api.CalendarChange{ID: r.id("2027-03-15"), Start: "2027-03-16T19:00", Zone: zone})
 	r.want(r.list("2027-03-01", "2027-03-31"), "4 events", "03-01 19:00-21:00", "03-16 19:00-21:00", "03-22 19:00-21:00", "03-29 19:00-21:00")

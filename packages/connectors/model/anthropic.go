@@ -81,7 +81,7 @@ func anthropicMessages(messages []llm.Message) []anthropicMessage {
 		case llm.Assistant:
 			next = anthropicMessage{m.Role, anthropicAnswer(m)}
 		case llm.Result:
-			next.Content = []block{{"type": "tool_result", "tool_use_id": m.CallID, "content": m.Text, "is_error": m.Failed}}
+			next.Content = []block{{"type": "tool_result", "tool_use_id": m.CallID, "content": anthropicResult(m), "is_error": m.Failed}}
 		default:
 			next.Content = appendText(nil, m.Text)
 		}

@@ -54,7 +54,7 @@ func (c *call) chat(ctx context.Context, req llm.Request) (*draft, error) {
 		}
 		if r, ok := errors.AsType[*refusal](err); ok && d.text.Len() > 0 {
 			return nil, r.explain()
-		} else if ok && o.adapt(r) {
+		} else if ok && (o.adapt(r) || dropPictures(&req, r)) {
 			continue
 		}
 		if err := c.wait(ctx, err); err != nil {
@@ -70,8 +70,8 @@ func (c *call) ask(ctx context.Context, req llm.Request, o options, d *draft) er
 	if err != nil {
 		return err
 	}
-	// No token is shorter than a byte, so the body's length bounds the prompt.
-	return c.metered(ctx, len(body), o.reply, func(ctx context.Context, reply int) (used llm.Usage, err error) {
+	bound := promptBound(body, req.Messages)
+	return c.metered(ctx, bound, o.reply, func(ctx context.Context, reply int) (used llm.Usage, err error) {
 		if reply < o.reply {
 			o.reply = reply
 			if body, err = json.Marshal(dialect.write(req, o)); err != nil {
@@ -83,7 +83,7 @@ func (c *call) ask(ctx context.Context, req llm.Request, o options, d *draft) er
 		})
 		d.counted = d.reported
 		if d.counted.Input == 0 {
-			d.counted.Input = estimate(string(body))
+			d.counted.Input = min(estimate(string(body)), bound)
 		}
 		if err != nil {
 			d.counted.Output = reply // the model may have gone on, or have thought unseen

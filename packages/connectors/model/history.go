@@ -35,7 +35,7 @@ func check(req llm.Request) error {
 			return fmt.Errorf("the tool %.70q needs a name of letters, digits, _ and -, and a JSON schema", tool.Name)
 		}
 	}
-	return nil
+	return checkPictures(req.Messages)
 }
 
 func schema(tool llm.Tool) json.RawMessage {
@@ -62,7 +62,7 @@ func tidy(messages []llm.Message, o options, validID *regexp.Regexp) []llm.Messa
 		}
 		switch last := len(out) - 1; {
 		case m.Role == llm.Result:
-			out = append(out, llm.Message{Role: m.Role, CallID: ids.result(m.CallID), Text: cmp.Or(m.Text, "(no output)"), Failed: m.Failed})
+			out = append(out, llm.Message{Role: m.Role, CallID: ids.result(m.CallID), Text: cmp.Or(m.Text, "(no output)"), Failed: m.Failed, Picture: m.Picture})
 		case m.Role == llm.Assistant && (m.Text != "" || len(m.Calls) > 0):
 			out = append(out, tidyAnswer(m, o, &ids))
 		case m.Text == "":

@@ -97,8 +97,7 @@ func writeOpenAI(req llm.Request, o options) any {
 	return body
 }
 
-func openAIMessages(req llm.Request, o options) []openAIMessage {
-	var out []openAIMessage
+func openAIMessages(req llm.Request, o options) (out []any) {
 	if parts := slices.DeleteFunc(slices.Clone(req.System), blank); len(parts) > 0 {
 		out = append(out, openAIMessage{Role: "system", Content: strings.Join(parts, "\n\n")})
 	}
@@ -106,11 +105,19 @@ func openAIMessages(req llm.Request, o options) []openAIMessage {
 	if o.has(shortIDs) {
 		validID = openAIShortID
 	}
-	for _, m := range tidy(req.Messages, o, validID) {
+	var pictures []llm.Picture
+	messages := tidy(req.Messages, o, validID)
+	for i, m := range messages {
 		if m.Role == llm.Assistant {
 			out = append(out, openAIAnswer(m, o))
 		} else {
 			out = append(out, openAIMessage{Role: string(m.Role), Content: m.Text, CallID: m.CallID})
+		}
+		if m.Picture != nil {
+			pictures = append(pictures, m.Picture)
+		}
+		if pictures != nil && (i == len(messages)-1 || messages[i+1].Role != llm.Result) {
+			out, pictures = append(out, openAIPictures(pictures)), nil
 		}
 	}
 	return out

@@ -128,7 +128,8 @@ func (s *session) use(_ context.Context, id string) (used api.Used, err error) {
 	if !due {
 		return used, errors.New("that call is not due")
 	}
-	text, labels, err := tool.Use(s.ctx, s.tools, call.Name, tool.Call{ID: id, Job: s.info, Labels: s.agent.Labels(), Arguments: call.Arguments})
+	show := func(p llm.Picture) { used.Picture = p }
+	text, labels, err := tool.Use(s.ctx, s.tools, call.Name, tool.Call{ID: id, Job: s.info, Labels: s.agent.Labels(), Arguments: call.Arguments, Show: show})
 	if used.Text = clip.Middle(text, api.MaxResult); err != nil {
 		used.Error = clip.Middle(err.Error(), api.MaxResult)
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"net/http"
-	"strings"
 
 	"bailey/packages/llm"
 )
@@ -38,7 +37,12 @@ type block struct {
 	Failed    bool            `json:"is_error"`
 	Thinking  string          `json:"thinking"`
 	Signature string          `json:"signature"`
-	Cache     *struct {
+	Source    *struct {
+		Type  string      `json:"type"`
+		Media string      `json:"media_type"`
+		Data  llm.Picture `json:"data"`
+	} `json:"source"`
+	Cache *struct {
 		Type string `json:"type"`
 	} `json:"cache_control"`
 }
@@ -110,11 +114,13 @@ func (x *exchange) addAnthropic(role llm.Role, content blocks) error {
 		case b.Type == "thinking" && b.Signature == sign(b.Thinking) && b.Cache == nil:
 			m.Reasoning = Think(b.Thinking)
 		case b.Type == "tool_result" && role == llm.User && m.Text == "":
-			var text strings.Builder
+			result := llm.Message{Role: llm.Result, CallID: b.CallID, Failed: b.Failed}
 			for _, part := range b.Content {
-				text.WriteString(part.Text)
+				if result.Text += part.Text; part.Type == "image" && part.Source != nil && part.Source.Type == "base64" && part.Source.Media == "image/jpeg" {
+					result.Picture = part.Source.Data
+				}
 			}
-			x.Messages = append(x.Messages, llm.Message{Role: llm.Result, CallID: b.CallID, Text: text.String(), Failed: b.Failed})
+			x.Messages = append(x.Messages, result)
 		default:
 			return fmt.Errorf("a %q block is unknown, blank, out of place or malformed", b.Type)
 		}

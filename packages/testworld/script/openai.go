@@ -26,9 +26,9 @@ type openAIRequest struct {
 }
 
 type openAIMessage struct {
-	Role    string  `json:"role"`
-	Content *string `json:"content"`
-	CallID  string  `json:"tool_call_id"`
+	Role    string         `json:"role"`
+	Content *openAIContent `json:"content"`
+	CallID  string         `json:"tool_call_id"`
 	Calls   []struct {
 		ID       string `json:"id"`
 		Type     string `json:"type"`
@@ -72,7 +72,11 @@ func (x *exchange) addOpenAI(in openAIMessage) error {
 	if in.Content == nil && len(in.Calls) == 0 || in.Calls != nil && len(in.Calls) == 0 {
 		return errors.New("content or tool_calls is required, and tool_calls must not be empty")
 	}
-	m := llm.Message{Role: llm.Role(in.Role), Text: *cmp.Or(in.Content, new(string)), CallID: in.CallID}
+	content := cmp.Or(in.Content, new(openAIContent))
+	if content.pictures != nil {
+		return x.addPictures(in.Role, content.pictures)
+	}
+	m := llm.Message{Role: llm.Role(in.Role), Text: content.text, CallID: in.CallID}
 	for _, c := range in.Calls {
 		if c.Type != "function" || len(c.ID) > 40 {
 			return errors.New("a tool call needs the type function, and an id of at most 40 characters")

@@ -1,0 +1,2 @@
+// Package documents measures the cell's program that reads documents.
+package documents

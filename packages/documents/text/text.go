@@ -1,0 +1,90 @@
+// Package text gives a model what it can take of a document: its text, or a picture.
+package text
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"bailey/packages/page"
+	"bailey/packages/plain"
+)
+
+const (
+	maxBytes = 64 << 20 // of a file, and of a DOCX's text part once unpacked
+	partSize = 16 << 10
+)
+
+func read(path string) ([]byte, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() || info.Size() > maxBytes {
+		return nil, fmt.Errorf("%s is not a file of up to %d MiB", path, maxBytes>>20)
+	}
+	return os.ReadFile(path)
+}
+
+func isPDF(data []byte) bool { return bytes.Contains(data[:min(len(data), 1024)], []byte("%PDF-")) }
+
+// Write writes a document's text: all of it, or with a page from 1 on, as much as one result should hold.
+func Write(w io.Writer, path string, page int) error {
+	data, err := read(path)
+	if err != nil {
+		return err
+	}
+	if isPDF(data) {
+		return writePDF(w, data, page)
+	}
+	text, err := convert(data, strings.ToLower(filepath.Ext(path)))
+	if err != nil {
+		return err
+	}
+	if page > 0 {
+		parts := split(text)
+		if page > len(parts) {
+			return fmt.Errorf("the document ends with page %d", len(parts))
+		}
+		if text = parts[page-1]; page < len(parts) {
+			text += readOn(page+1, len(parts))
+		}
+	}
+	_, err = io.WriteString(w, text)
+	return err
+}
+
+func readOn(page, pages int) string {
+	return fmt.Sprintf("\n[Read on with page %d of %d.]\n", page, pages)
+}
+
+func convert(data []byte, extension string) (string, error) {
+	switch kind := http.DetectContentType(data); {
+	case kind == "application/zip":
+		return fromDOCX(data)
+	case strings.HasPrefix(kind, "text/html") || extension == ".html" || extension == ".htm" || extension == ".xhtml":
+		return page.FromFile(data)
+	case strings.HasPrefix(kind, "text/"):
+		return plain.Text(data), nil
+	case strings.HasPrefix(kind, "image/"):
+		return "", errors.New("this is a picture: ask for it as one")
+	}
+	return "", errors.New("this is not PDF, DOCX, HTML or text. If it is an old or locked Office file, the owner can save it as DOCX, XLSX or PDF without a password")
+}
+
+// split cuts text into parts, at the end of a line where one is near.
+func split(text string) (parts []string) {
+	for len(text) > partSize {
+		part := strings.ToValidUTF8(text[:partSize], "") // text is valid, so this only drops a split character
+		if line := strings.LastIndexByte(part, '\n'); line > partSize/2 {
+			part = part[:line+1]
+		}
+		parts, text = append(parts, part), text[max(len(part), 1):]
+	}
+	return append(parts, text)
+}

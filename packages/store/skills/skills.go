@@ -1,0 +1,129 @@
+// Package skills keeps instructions in the SKILL.md format. The prompt holds
+// their index, and a tool loads one. Like memory, a skill grants nothing.
+package skills
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+
+	"bailey/instance"
+	"bailey/packages/api"
+	"bailey/packages/ipc"
+	"bailey/packages/machine"
+	"bailey/packages/store/db"
+)
+
+// A row without text hides the built-in skill of its name.
+const schema = `CREATE TABLE skills (name TEXT PRIMARY KEY, description TEXT NOT NULL, source TEXT NOT NULL, text TEXT NOT NULL) STRICT;`
+
+const (
+	maxSkills = 100
+	builtIn   = "bailey"
+)
+
+// A Shelf holds the skills.
+type Shelf struct {
+	db       *db.DB
+	services *ipc.Client
+	builtIn  map[string]api.Skill
+}
+
+// New returns the built-in skills, and those that d holds.
+func New(ctx context.Context, d *db.DB, services *ipc.Client) (*Shelf, error) {
+	s := &Shelf{db: d, services: services, builtIn: map[string]api.Skill{}}
+	paths, _ := fs.Glob(instance.Files, "skills/*/SKILL.md") // the pattern is well formed
+	for _, path := range paths {
+		text, err := instance.Files.ReadFile(path)
+		if err != nil {
+			return nil, err
+		}
+		skill, err := parse(string(text), builtIn)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		s.builtIn[skill.Name] = skill
+	}
+	return s, d.Migrate(ctx, "skills", schema)
+}
+
+// Routes lets the owner change the skills.
+func (s *Shelf) Routes(mux *ipc.Mux) {
+	api.Skills.Handle(mux, func(ctx context.Context, _ ipc.None) ([]api.Skill, error) { return s.all(ctx) }, machine.Gateway)
+	api.SkillAdd.Handle(mux, s.add, machine.Gateway)
+	api.SkillRemove.Handle(mux, s.remove, machine.Gateway)
+}
+
+func stored(tx *sql.Tx) ([]api.Skill, error) {
+	return db.All(tx, func(s *api.Skill) []any { return []any{&s.Name, &s.Description, &s.From, &s.Text} }, `SELECT name, description, source, text FROM skills`)
+}
+
+func (s *Shelf) all(ctx context.Context) ([]api.Skill, error) {
+	rows, err := db.Get(ctx, s.db, stored)
+	byName := maps.Clone(s.builtIn)
+	for _, skill := range rows {
+		if byName[skill.Name] = skill; skill.Text == "" {
+			delete(byName, skill.Name)
+		}
+	}
+	return slices.SortedFunc(maps.Values(byName), func(a, b api.Skill) int { return strings.Compare(a.Name, b.Name) }), err
+}
+
+func (s *Shelf) get(ctx context.Context, name string) (api.Skill, error) {
+	all, err := s.all(ctx)
+	if i := slices.IndexFunc(all, func(skill api.Skill) bool { return skill.Name == name }); err != nil {
+		return api.Skill{}, err
+	} else if i >= 0 {
+		return all[i], nil
+	}
+	return api.Skill{}, fmt.Errorf("there is no skill %.64q: `bailey skills` lists them", name)
+}
+
+func (s *Shelf) add(ctx context.Context, text string) (api.Skill, error) {
+	skill, err := parse(text, "owner")
+	if err != nil {
+		return skill, err
+	}
+	return skill, s.put(ctx, skill)
+}
+
+func (s *Shelf) put(ctx context.Context, skill api.Skill) error {
+	return s.db.Write(ctx, func(tx *sql.Tx) error {
+		var others int
+		if err := tx.QueryRow(`SELECT count(*) FROM skills WHERE name != ? AND text != ''`, skill.Name).Scan(&others); err != nil {
+			return err
+		}
+		if others >= maxSkills && skill.Text != "" {
+			return fmt.Errorf("there are %d skills already: remove one with `bailey skills remove`", maxSkills)
+		}
+		_, err := tx.Exec(`INSERT OR REPLACE INTO skills VALUES (?, ?, ?, ?)`, skill.Name, skill.Description, skill.From, skill.Text)
+		return err
+	})
+}
+
+// remove takes away a skill. One that stood in for a built-in skill gives way to that again.
+func (s *Shelf) remove(ctx context.Context, name string) (none ipc.None, err error) {
+	skill, err := s.get(ctx, name)
+	if err != nil {
+		return none, err
+	}
+	if skill.From == builtIn {
+		return none, s.put(ctx, api.Skill{Name: name})
+	}
+	return none, s.db.Exec(ctx, `DELETE FROM skills WHERE name = ?`, name)
+}
+
+// Clear deletes each skill that holds what the owner has had forgotten.
+func Clear(tx *sql.Tx, holds func(string) bool) error {
+	rows, err := stored(tx)
+	for _, skill := range rows {
+		if err == nil && skill.Text != "" && (holds(skill.Text) || holds(skill.Description)) {
+			_, err = tx.Exec(`DELETE FROM skills WHERE name = ?`, skill.Name)
+		}
+	}
+	return err
+}
