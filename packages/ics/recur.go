@@ -21,11 +21,14 @@ func (r *rule) between(start Time, from, to wall, b *budget) (times []wall, err 
 	if r.until != nil {
 		to = min(to, r.until.on(start.zone))
 	}
+	if !b.spend(max(1, len(r.by["BYHOUR"])) * max(1, len(r.by["BYMINUTE"])) * max(1, len(r.by["BYSECOND"]))) {
+		return nil, errTooMuch
+	}
 	offsets, left, n := r.offsets(), r.count, 0
 	if left < 0 { // with nothing to count, the periods before from do not matter
 		n = int(max(0, (from-start.wall)/r.unit/wall(r.interval)-1))
 	}
-	for b.spend(len(offsets)); left != 0; n++ {
+	for ; left != 0; n++ {
 		first, end := r.period(start.wall, n*r.interval)
 		if first > to {
 			break

@@ -22,7 +22,9 @@ func (c *calendar) zone(id string) *time.Location {
 		for parts := strings.SplitN(id, "/", 6); zone == nil && len(parts) > 1; parts = parts[1:] {
 			zone = namedZone(strings.Join(parts[1:], "/"))
 		}
-		c.zones[id] = zone
+		if c.budget >= 0 { // or the zone is incomplete
+			c.zones[id] = zone
+		}
 	}
 	return zone
 }
@@ -47,6 +49,9 @@ type change struct{ at, from, to wall }
 func (c *calendar) define(id string) *time.Location {
 	var changes []change
 	for _, observance := range c.defined[id].Children {
+		if !c.budget.spend(10) || slices.ContainsFunc(observance.Props, func(p Prop) bool { return !c.budget.spend(1 + len(p.Value)) }) {
+			return nil
+		}
 		changes = append(changes, c.changes(observance)...)
 	}
 	if len(changes) == 0 {

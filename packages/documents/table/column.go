@@ -3,7 +3,9 @@ package table
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 )
 
 // The kinds of column, as the model is told them.
@@ -57,30 +59,38 @@ type column struct {
 	numbers, dates  votes
 	negative, sided int
 	codes           bool
-	compact         bool // its dates may be written 20270301
+	compact         bool // its dates may be written 20270301, or as a spreadsheet's count of days
 	currencies      []string
 	stray           example // neither a number nor a date
+	blank           example
 }
 
 func newColumn(name string) *column {
-	return &column{name: name, compact: slices.ContainsFunc(dateHeadings, func(word string) bool { return strings.Contains(name, word) })}
+	return &column{name: name, compact: slices.ContainsFunc(dateHeadings, func(word string) bool { return strings.HasSuffix(name, word) })}
 }
 
 func (c *column) date(cell string) (date, bool) {
-	if digits := strings.TrimPrefix(cell, stored); c.compact && len(digits) == 8 && strings.TrimFunc(digits, isDigit) == "" {
-		cell = digits[:4] + "-" + digits[4:6] + "-" + digits[6:]
+	if c.compact {
+		switch n, _ := strconv.Atoi(strings.TrimPrefix(cell, stored)); {
+		case n > 1e7:
+			cell = fmt.Sprintf("%d-%d-%d", n/10000, n/100%100, n%100)
+		case n > 30_000 && n < 60_000:
+			cell = time.Date(1899, 12, 30+n, 0, 0, 0, 0, time.UTC).Format(time.DateOnly)
+		}
 	}
 	return splitDate(cell)
 }
 
-func (c *column) learn(line int, cell string) {
+// learn counts a cell, and reports whether it is a date.
+func (c *column) learn(line int, cell string) bool {
 	if slices.Contains(blanks, cell) {
-		return
+		c.blank.keepFirst(line, cell)
+		return false
 	}
 	c.filled++
 	if d, ok := c.date(cell); ok {
 		c.dates.add(line, cell, [2]bool{d.valid(0), d.valid(1)}, d.open && d.first != d.second)
-		return
+		return true
 	}
 	if len(cell) <= len("credit") && sides[strings.ToLower(cell)] != 0 {
 		c.sided++
@@ -104,6 +114,7 @@ func (c *column) learn(line int, cell string) {
 	} else if values[0] < 0 || values[1] < 0 {
 		c.negative++
 	}
+	return false
 }
 
 // settle gives each column its kind and its way of reading. Where its own cells

@@ -35,6 +35,9 @@ func (t *table) fields(columns []*column) (fields []field) {
 	}
 	debit, credit, amount := find(debitHeadings), find(creditHeadings), find(amountHeadings)
 	side := slices.IndexFunc(columns, func(c *column) bool { return c.sided > 0 && c.sided == c.filled })
+	if amount >= 0 && columns[amount].blank.line > 0 {
+		t.note("%s is missing in some rows, first on line %d.", columns[amount].name, columns[amount].blank.line)
+	}
 	switch {
 	case amount < 0 && debit >= 0 && credit >= 0:
 		fields = append(fields, t.difference(columns, credit, debit))

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/currency"
+	"golang.org/x/text/width"
 )
 
 // stored marks a cell that a spreadsheet holds as a number, and that is so in no locale.
@@ -27,6 +28,9 @@ func isDigit(r rune) bool { return '0' <= r && r <= '9' }
 
 // split finds the digits of a cell, and reads the signs and currency around them.
 func split(cell string) (a amount, ok bool) {
+	if strings.IndexByte(cell, 0xef) >= 0 { // it begins each full-width digit and sign
+		cell = width.Fold.String(cell)
+	}
 	first, last := strings.IndexFunc(cell, isDigit), strings.LastIndexFunc(cell, isDigit)
 	if first < 0 || len(cell) > 48 {
 		return a, false

@@ -66,7 +66,7 @@ func (r row) isHeading() bool {
 type shape struct {
 	headings []string // as written; all empty if there are none
 	from     int      // the first line that may be data
-	dated    int      // the first column of dates, or -1
+	dated    int      // in a ledger, whose rows have a date and a number: the first column of dates. Else -1
 }
 
 // findShape takes the fullest row of words for the headings, and what is above it for a title.
@@ -100,7 +100,7 @@ func findShape(rows []row) (sh shape, err error) {
 	for sh.dated = range sh.headings {
 		dates := 0
 		for _, r := range rows {
-			if sh.dated < len(r.cells) && isDate(r.cells[sh.dated]) {
+			if sh.dated < len(r.cells) && isDate(r.cells[sh.dated]) && r.values > 1 {
 				dates++
 			}
 		}
@@ -112,10 +112,13 @@ func findShape(rows []row) (sh shape, err error) {
 	return sh, nil
 }
 
+func (sh shape) isDated(cells []string) bool {
+	return sh.dated >= 0 && sh.dated < len(cells) && isDate(cells[sh.dated])
+}
+
 // isAside reports whether a row is no record: a total, a balance, a remark, or the headings again.
 func (sh shape) isAside(cells []string) bool {
-	dated := sh.dated >= 0 && sh.dated < len(cells) && isDate(cells[sh.dated])
-	if dated {
+	if sh.isDated(cells) {
 		return slices.ContainsFunc(cells, isBalance)
 	}
 	var words []string

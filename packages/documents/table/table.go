@@ -41,10 +41,21 @@ type table struct {
 	columns      []string // each with its kind
 	rows         int
 	notes        []string
+	noted        map[string]int
 }
 
 func (t *table) note(format string, args ...any) {
 	t.notes = append(t.notes, fmt.Sprintf(format, args...))
+}
+
+// noteLine says what is special about a line, for the first few of each sort.
+func (t *table) noteLine(what string, line int, cells []string) {
+	const shown = 5
+	if t.noted[what]++; t.noted[what] <= shown {
+		t.note("Line %d %s: %s", line, what, clip.Line(strings.ReplaceAll(strings.Join(cells, " "), stored, ""), 120))
+	} else if t.noted[what] == shown+1 {
+		t.note("There are more lines like that.")
+	}
 }
 
 // A DB holds the tables t, t2, t3 and so on.
@@ -111,7 +122,7 @@ func (db *DB) read(path string, o Options) error {
 }
 
 func (db *DB) load(s *sheet, source string, o Options) error {
-	t := &table{names: names{}, name: "t", source: source, notes: slices.Clone(s.notes)}
+	t := &table{names: names{}, noted: map[string]int{}, name: "t", source: source, notes: slices.Clone(s.notes)}
 	if len(db.tables) > 0 {
 		t.name = fmt.Sprint("t", len(db.tables)+1)
 	}
@@ -146,28 +157,19 @@ func (t *table) learn(s *sheet) (sh shape, columns []*column, err error) {
 		}
 		columns = append(columns, newColumn(t.unique(name)))
 	}
-	const shown = 5
-	aside := 0
-	leave := func(line int, cells []string) {
-		if aside++; aside <= shown {
-			t.note("Line %d is not a record and is left out: %s", line, clip.Line(strings.ReplaceAll(strings.Join(cells, " "), stored, ""), 120))
-		}
-	}
 	for _, r := range head {
 		if r.line < sh.from && !slices.Equal(r.cells, sh.headings) {
-			leave(r.line, r.cells)
+			t.noteLine("stands above the table", r.line, r.cells)
 		}
 	}
-	err = sh.records(s, func(line int, record []string) error {
+	return sh, columns, sh.records(s, func(line int, record []string) error {
 		for i, c := range columns {
-			c.learn(line, record[i])
+			if dated := c.learn(line, record[i]); i == sh.dated && !dated {
+				t.noteLine("has no date but is counted; if it is a total, leave it out with WHERE", line, record)
+			}
 		}
 		return nil
-	}, leave)
-	if aside > shown {
-		t.note("%d more such lines are left out.", aside-shown)
-	}
-	return sh, columns, err
+	}, func(line int, cells []string) { t.noteLine("is not a record and is left out", line, cells) })
 }
 
 func (t *table) fill(conn *sqlite3.Conn, s *sheet, sh shape, fields []field) error {

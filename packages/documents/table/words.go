@@ -15,7 +15,7 @@ var (
 	creditHeadings = strings.Fields(`credit credits credit_amount amount_credit deposit deposits deposit_amt deposit_amount paid_in money_in in inflow
 		haben gutschrift eingang einnahmen abono abonos haber credito accrediti entrate avere bij kredit insattning 收入 贷方 入金`)
 	amountHeadings = strings.Fields(`amount transaction_amount value betrag umsatz montant importe monto importo bedrag valor belopp kwota 金额 交易金额 金額 сумма`)
-	dateHeadings   = strings.Fields(`date datum fecha data buchungstag valuta 日期`)
+	dateHeadings   = strings.Fields(`date datum fecha data buchungstag 日期`)
 
 	// totals begin a row that sums up, if it has no date.
 	totals = strings.Fields(`total totals subtotal sub_total grand_total sum summe gesamt gesamtsumme zwischensumme totale totaal somme suma
