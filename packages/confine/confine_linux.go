@@ -38,7 +38,7 @@ func Service(s *machine.Service) error {
 			return fmt.Errorf("leave the network: %w", err)
 		}
 	}
-	if err := errors.Join(landlock.V6.RestrictPaths(paths(s)...), landlock.V6.RestrictScoped()); err != nil {
+	if err := restrict(paths(s)...); err != nil {
 		return fmt.Errorf("restrict files: %w", err)
 	}
 	if err := errors.Join(syscall.Setgroups(nil), syscall.Setgid(s.UID), syscall.Setuid(s.UID)); err != nil {
@@ -50,6 +50,13 @@ func Service(s *machine.Service) error {
 	return filter(false)
 }
 
+// restrict allows only these files, and no signal or abstract socket of another
+// process. It must be one ruleset: a second one, even if it names no file right,
+// would refuse every move between folders.
+func restrict(rules ...landlock.Rule) error {
+	return landlock.MustConfig(landlock.V6.HandledAccessFS, landlock.V6.Scoped).Restrict(rules...)
+}
+
 // paths is all of the file system that s can open.
 func paths(s *machine.Service) []landlock.Rule {
 	rules := []landlock.Rule{
@@ -57,11 +64,14 @@ func paths(s *machine.Service) []landlock.Rule {
 		landlock.RODirs("/etc"),
 	}
 	for _, path := range append([]string{s.Dir(), os.DevNull}, s.Write...) {
-		if info, err := os.Stat(path); err == nil && info.IsDir() {
-			rules = append(rules, landlock.RWDirs(path).WithRefer())
-		} else {
-			rules = append(rules, landlock.RWFiles(path).WithIoctlDev())
-		}
+		rules = append(rules, writable(path))
 	}
 	return rules
+}
+
+func writable(path string) landlock.Rule {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return landlock.RWDirs(path).WithRefer()
+	}
+	return landlock.RWFiles(path).WithIoctlDev()
 }
