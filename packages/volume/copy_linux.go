@@ -35,7 +35,8 @@ func copyTree(from, to string) error {
 		return err
 	}
 	c := copier{links, make([]byte, 1<<20)}
-	return errors.Join(c.folder(source, target), os.RemoveAll(linksDir))
+	// Only syncfs tells of data that did not reach the disk: a remount keeps quiet.
+	return errors.Join(c.folder(source, target), os.RemoveAll(linksDir), unix.Syncfs(int(target.Fd())))
 }
 
 func (c copier) folder(from, to *os.File) error {

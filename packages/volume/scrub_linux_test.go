@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"bailey/packages/machine"
+	"bailey/packages/volume/ext4"
 )
 
 func TestScrubLeavesNoTraceOfWhatWasDeleted(t *testing.T) {
@@ -124,4 +125,49 @@ func TestScrubWaitsForWritersAndNotForReaders(t *testing.T) {
 	defer download.Close()
 	must(t, v.Scrub())
 	expect(t, path, "whole")
+}
+
+func TestAScrubThatFindsTheVolumeFullLosesNothing(t *testing.T) {
+	v := newDisk(t, 2<<30).mount(true)
+	path, text := v.path(machine.FilesDir+"/live"), strings.Repeat("still here", 2<<20)
+	write(t, path, text)
+	pack := fillUp(t, v, len(text)/2)
+
+	if err := v.Scrub(); err == nil {
+		t.Error("the scrub did not notice that its copy was cut short")
+	}
+	expect(t, path, text)
+
+	must(t, errors.Join(pack.Truncate(0), pack.Sync(), v.Scrub()))
+	expect(t, path, text)
+}
+
+// ext4 forgives a failed write of a file's data, so long as its journal has room.
+func TestACopyThatLostDataFails(t *testing.T) {
+	v := newDisk(t, 2<<30).mount(true)
+	a, staging := v.areas()[0], v.path(scrubMount)
+	write(t, a.dir+"/live", strings.Repeat("still here", 2<<20))
+	must(t, errors.Join(a.makeSpare(), mountImage(a.spare(), staging)))
+	defer func() { must(t, unmount(staging)) }()
+	spare, err := os.OpenFile(a.spare(), os.O_WRONLY, 0)
+	must(t, err)
+	defer spare.Close()
+	for at := int64(0); at < a.size; at += ext4.GroupSize {
+		must(t, unix.Fallocate(int(spare.Fd()), 0, at, 8<<20)) // the tables and the journal
+	}
+	fillUp(t, v, 4<<20)
+	if errors.Join(copyTree(a.dir, staging), freeze(staging)) == nil {
+		t.Error("20 MiB were copied into 4")
+	}
+}
+
+// fillUp returns a file that takes all of the volume but for some bytes.
+func fillUp(t *testing.T, v *Volume, leave int) *os.File {
+	f, err := os.Create(v.path(machine.Perm + "/pack"))
+	must(t, err)
+	t.Cleanup(func() { f.Close() })
+	var fs unix.Statfs_t
+	must(t, unix.Statfs(v.path(machine.Perm), &fs))
+	must(t, unix.Fallocate(int(f.Fd()), 0, 0, int64(fs.Bavail)*fs.Bsize-int64(leave)))
+	return f
 }
