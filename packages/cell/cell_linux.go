@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"log"
 	"net"
 	"os"
 	"sync"
@@ -89,14 +88,16 @@ func (c *Cell) Serve(l *net.UnixListener) error {
 		if err != nil {
 			return err
 		}
-		go func() {
-			caller := packet.New(conn)
-			defer caller.Close()
-			if err := c.answer(caller, ipc.Peer(conn)); err != nil {
-				log.Print("cell: ", err)
-				_ = caller.Send(job.Reply{Error: err.Error()}) // the caller may be gone
-			}
-		}()
+		go c.serve(packet.New(conn), ipc.Peer(conn))
+	}
+}
+
+// serve tells only the caller why it failed. The reason may quote what a model
+// wrote, and the supervisor's log goes to the console, which is not encrypted.
+func (c *Cell) serve(caller *packet.Conn, peer *machine.Service) {
+	defer caller.Close()
+	if err := c.answer(caller, peer); err != nil {
+		_ = caller.Send(job.Reply{Error: err.Error()}) // the caller may be gone
 	}
 }
 
@@ -159,6 +160,12 @@ func (c *Cell) Empty(work func() error) error {
 		c.closed = false
 	}()
 	return c.pool.without(work)
+}
+
+// DropPack discards the jobs that were built ahead on the pack that was mounted
+// at dir. They would keep its room on the disk.
+func (c *Cell) DropPack(dir string) {
+	c.pool.drop(func(r readyJob) bool { return r.shape.pack == dir })
 }
 
 // RemoveHome runs remove, which destroys a home, while no job holds it. A new

@@ -98,9 +98,12 @@ func (p *pool) without(work func() error) error {
 	defer p.fill(usual)
 	p.building.Lock()
 	defer p.building.Unlock()
-	anyJob := func(readyJob) bool { return true }
-	for s := p.pop(anyJob); s != nil; s = p.pop(anyJob) {
+	p.drop(func(readyJob) bool { return true })
+	return work()
+}
+
+func (p *pool) drop(match func(readyJob) bool) {
+	for s := p.pop(match); s != nil; s = p.pop(match) {
 		p.discard(s)
 	}
-	return work()
 }

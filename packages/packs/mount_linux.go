@@ -54,6 +54,7 @@ func (s *Shelf) release(name string) error {
 		return nil
 	}
 	delete(s.mounted, name)
+	defer s.Released(dir)
 	return unmount(dir)
 }
 

@@ -41,6 +41,9 @@ type trailer struct {
 
 // A Shelf is a folder of packs.
 type Shelf struct {
+	// Released is told the folder of each pack that is removed or replaced. Set it before Routes.
+	Released func(dir string)
+
 	dir, mounts string
 
 	adding sync.Mutex // one upload at a time, so that the free space is known
@@ -51,7 +54,7 @@ type Shelf struct {
 
 // Open returns the packs that are kept in dir. They are mounted under mounts.
 func Open(dir, mounts string) (*Shelf, error) {
-	s := &Shelf{dir: dir, mounts: mounts, mounted: map[string]string{}}
+	s := &Shelf{Released: func(string) {}, dir: dir, mounts: mounts, mounted: map[string]string{}}
 	err := errors.Join(os.MkdirAll(dir, 0o700), os.MkdirAll(mounts, 0o700), os.RemoveAll(s.partial()))
 	return s, errors.Join(err, durable.SyncDir(filepath.Dir(dir)))
 }

@@ -102,7 +102,12 @@ func TestAPacksLife(t *testing.T) {
 	if list := must(api.PackList.Do(t.Context(), s.owner, ipc.None{})); len(list) != 1 || list[0].Name != "dev" || s.text() != "two" {
 		t.Errorf("after a restart there are %v", list)
 	}
+	mounted, released := must(s.Mount("dev")), ""
+	s.Released = func(dir string) { released = dir }
 	must(api.PackRemove.Do(t.Context(), s.owner, "dev"))
+	if released != mounted {
+		t.Errorf("the cell was told of %q, not %q", released, mounted)
+	}
 	if _, err := s.Mount("dev"); err == nil || len(must(os.ReadDir(dir)))+len(must(os.ReadDir(s.mounts))) > 0 {
 		t.Errorf("something is left; mounting says %v", err)
 	}

@@ -27,12 +27,13 @@ func Start(m *ipc.Mux, v *volume.Volume, config cell.Config) error {
 	if err != nil {
 		return err
 	}
-	shelf.Routes(m)
 	config.Pack = shelf.Mount
 	c, err := cell.New(config)
 	if err != nil {
 		return err
 	}
+	shelf.Released = c.DropPack
+	shelf.Routes(m)
 	l, err := cell.Listen()
 	if err != nil {
 		return err
