@@ -128,16 +128,39 @@ func (m *matcher) inBytes(data []byte) bool {
 	return m.holds(string(data)) || bytes.IndexByte(data, 0) >= 0 && m.holds(string(bytes.ReplaceAll(data, []byte{0}, nil)))
 }
 
-// removeFiles relies on the plan having a folder after what is in it.
+// removeFiles relies on the plan having a folder after what is in it. A power
+// cut after it returns brings no file back.
 func (p *plan) removeFiles() error {
+	folders := map[file]bool{}
 	for _, f := range p.files {
-		root, err := os.OpenRoot(f.dir)
-		if err != nil {
+		if err := f.with((*os.Root).RemoveAll); err != nil {
 			return err
 		}
-		if err := errors.Join(root.RemoveAll(f.name), root.Close()); err != nil {
+		delete(folders, f)
+		folders[file{f.dir, path.Dir(f.name)}] = true
+	}
+	for f := range folders {
+		if err := gone(f.with(syncFolder)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (f file) with(do func(root *os.Root, name string) error) error {
+	root, err := os.OpenRoot(f.dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return do(root, f.name)
+}
+
+func syncFolder(root *os.Root, name string) error {
+	f, err := open(root, name)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return f.Sync()
 }

@@ -148,15 +148,19 @@ func (f *Forgetter) carryOut(ctx context.Context, e *entry) error {
 		if err := f.erase(ctx, e); err != nil {
 			return err
 		}
-		if err := f.check(ctx, e); err != nil {
-			return err
-		}
-		e.order = nil // before the re-keying, or the new file would hold the words
-		if err := f.DB.Write(ctx, e.save); err != nil {
+	}
+	// An upload or a full disk can fail the scrub. That holds up no other step,
+	// and trying it again erases nothing that was written since.
+	_, unscrubbed := api.AreasScrub.Do(ctx, f.Services, ipc.None{})
+	if unscrubbed != nil {
+		unscrubbed = fmt.Errorf("scrub the workspace: %w", unscrubbed)
+	}
+	if e.order != nil {
+		if err := f.settle(ctx, e); err != nil {
 			return err
 		}
 	}
-	if err := f.DB.Rekey(ctx); err != nil {
+	if err := errors.Join(unscrubbed, f.DB.Rekey(ctx)); err != nil {
 		return err
 	}
 	e.Done = true
@@ -176,14 +180,19 @@ func (f *Forgetter) erase(ctx context.Context, e *entry) error {
 	}); err != nil {
 		return err
 	}
-	if err := errors.Join(f.Erased(ctx), p.removeFiles()); err != nil {
+	return errors.Join(p.removeFiles(), f.Erased(ctx)) // in this order, or a search could index the files again
+}
+
+// settle does the last steps that need the words, and drops them from the journal.
+func (f *Forgetter) settle(ctx context.Context, e *entry) error {
+	if _, err := f.eraseRecords(ctx, e.order, false); err != nil {
 		return err
 	}
-	if _, err := api.AreasScrub.Do(ctx, f.Services, ipc.None{}); err != nil {
-		return fmt.Errorf("scrub the workspace: %w", err)
+	if err := f.check(ctx, e); err != nil {
+		return err
 	}
-	_, err = f.eraseRecords(ctx, e.order, false)
-	return err
+	e.order = nil // before the re-keying, or the new file would hold the words
+	return f.DB.Write(ctx, e.save)
 }
 
 // check looks for it all again, and notes on the receipt what is left.

@@ -138,6 +138,25 @@ func TestForgetResumesAfterACrashAtEachStep(t *testing.T) {
 	}
 }
 
+func TestAFailedScrubHoldsUpNothingAndItsRetryErasesNothingNew(t *testing.T) {
+	r := newRig(t)
+	r.say("My hideout is in Quuxville.")
+	before := r.blocks()
+	r.broken = api.AreasScrub.Path()
+	_, err := r.Forget(t.Context(), api.Forgetting{Everything: true})
+	r.fails(err, "keeps trying")
+	r.lacks(r.readable(before...), mark)
+
+	r.say("A fresh start.")
+	r.write(r.Files, "upload.txt", "A new upload.")
+	r.broken = ""
+	r.run("the receipt", func() bool { return must(api.ForgetReceipts.Do(t.Context(), r.owner, struct{}{}))[0].Done })
+	r.holds(encode(r.past())+tree(r.Files), "A fresh start.", "A new upload.")
+	if r.scrubs != 1 || len(r.erasures) != 1 {
+		t.Errorf("%d scrubs, %d erasures of the log", r.scrubs, len(r.erasures))
+	}
+}
+
 func TestForgetStopsAPassThatHasReadTheFact(t *testing.T) {
 	r := newRig(t)
 	r.say("My hideout is in Quuxville.")
