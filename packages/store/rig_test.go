@@ -33,10 +33,11 @@ import (
 // stand-ins for Sentinel and the model. Tests set its funcs before they send.
 type rig struct {
 	*testing.T
-	config Config
-	store  *Store
-	owner  *ipc.Client
-	crash  func()
+	accounts log[api.Connection]
+	config   Config
+	store    *Store
+	owner    *ipc.Client
+	crash    func()
 
 	noModel atomic.Bool
 	model   func(ctx context.Context, r llm.Request, emit func(llm.Event) error) (llm.Message, error)
@@ -121,6 +122,7 @@ func (r *rig) services() *ipc.Mux {
 		}
 		return emit(llm.Event{Reply: &llm.Reply{Message: m}})
 	}, machine.Store)
+	api.Connections.Handle(mux, func(context.Context, ipc.None) ([]api.Connection, error) { return r.accounts.all(), nil }, machine.Store)
 	api.PackList.Handle(mux, func(context.Context, ipc.None) ([]api.Pack, error) {
 		return []api.Pack{{Name: "snake", Source: "python3"}}, nil
 	}, machine.Store)

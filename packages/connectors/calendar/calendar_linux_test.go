@@ -190,8 +190,8 @@ func testGuests(r *rig, s *calendartest.Server) {
 	effects := []api.Effect{do(r, api.CalendarCreate, api.CalendarEvent{Summary: "Lunch", Start: "2027-04-01T12:00", Guests: []string{"Zoe <Zoe@b.test>", "al@b.test"}, Zone: zone})}
 	r.want(s.Calendar(r), "mailto:zoe@b.test", "ORGANIZER:mailto:"+calendartest.User)
 	effects = append(effects, do(r, api.CalendarMove, api.CalendarChange{ID: r.id("2027-04-01"), Start: "2027-04-01T13:00", Zone: zone}))
-	for _, e := range append(effects, do(r, api.CalendarCancel, api.CalendarChange{ID: r.id("2027-04-01"), Zone: zone})) {
-		if r.want(e.Text, "al@b.test", "zoe@b.test"); e.Class != action.Send || e.To != "al@b.test, zoe@b.test" {
+	for i, e := range append(effects, do(r, api.CalendarCancel, api.CalendarChange{ID: r.id("2027-04-01"), Zone: zone})) {
+		if r.want(e.Text, "al@b.test", "zoe@b.test"); e.Class != action.Send || e.To != "al@b.test, zoe@b.test "+[]string{"(create)", "(move)", "(cancel)"}[i] {
 			r.Errorf("%+v", e)
 		}
 	}

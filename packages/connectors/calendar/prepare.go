@@ -58,6 +58,7 @@ func effect(f form, verb, calendar string, guests []string, e ics.Event, details
 		out.Class, out.To = action.Send, strings.Join(guests, ", ")
 		out.Text += "Guests, who may be told: " + out.To + "\n"
 	}
+	out.To += " (" + strings.ToLower(verb) + ")" // a grant to create is none to move or cancel
 	out.Text += details
 	return out
 }
