@@ -1,11 +1,11 @@
 package volume
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 
 	"golang.org/x/sys/unix"
 )
@@ -14,29 +14,33 @@ import (
 // folders, so that it follows no link and no path is too long for it, and it
 // keeps holes and hard links, so that the copy fits where the tree did.
 type copier struct {
-	links  *os.File // a folder in the copy, with a link to each file that has several, named by its old inode
+	// Each file that has several names gets one more in the copy's top folder, for
+	// the others to link to. A folder for them would take an inode that may not be free.
+	top    int
+	links  map[uint64]string // those names, by the old inode
 	buffer []byte
 }
 
 // copyTree copies folders, files and links with their owners, modes and times.
 // Sockets, pipes and extended attributes are left behind.
 func copyTree(from, to string) error {
-	linksDir, err := os.MkdirTemp(to, "links")
-	if err != nil {
-		return err
-	}
-	links, err1 := os.Open(linksDir)
-	source, err2 := os.Open(from)
-	target, err3 := os.Open(to)
-	defer links.Close()
+	source, err1 := os.Open(from)
+	target, err2 := os.Open(to)
 	defer source.Close()
 	defer target.Close()
-	if err := errors.Join(err1, err2, err3); err != nil {
+	if err := errors.Join(err1, err2); err != nil {
 		return err
 	}
-	c := copier{links, make([]byte, 1<<20)}
-	// Only syncfs tells of data that did not reach the disk: a remount keeps quiet.
-	return errors.Join(c.folder(source, target), os.RemoveAll(linksDir), unix.Syncfs(int(target.Fd())))
+	c := copier{int(target.Fd()), map[uint64]string{}, make([]byte, 1<<20)}
+	if err := c.folder(source, target); err != nil {
+		return err
+	}
+	for _, link := range c.links {
+		if err := unix.Unlinkat(c.top, link, 0); err != nil {
+			return err
+		}
+	}
+	return unix.Syncfs(c.top) // only this tells of data that did not reach the disk: a remount keeps quiet
 }
 
 func (c copier) folder(from, to *os.File) error {
@@ -60,11 +64,10 @@ func (c copier) entry(from, to int, name string) error {
 	if err := unix.Fstatat(from, name, &st, unix.AT_SYMLINK_NOFOLLOW); err != nil {
 		return err
 	}
-	kind, inode := st.Mode&unix.S_IFMT, strconv.FormatUint(st.Ino, 10)
-	shared := kind != unix.S_IFDIR && st.Nlink > 1
-	if shared && unix.Linkat(int(c.links.Fd()), inode, to, name, 0) == nil {
+	if link, ok := c.links[st.Ino]; ok && unix.Linkat(c.top, link, to, name, 0) == nil {
 		return nil
 	}
+	kind := st.Mode & unix.S_IFMT
 	var err error
 	switch kind {
 	case unix.S_IFDIR:
@@ -81,8 +84,10 @@ func (c copier) entry(from, to int, name string) error {
 	if err != nil {
 		return err
 	}
-	if shared {
-		_ = unix.Linkat(to, name, int(c.links.Fd()), inode, 0) // without it the next name gets a copy of its own
+	if _, linked := c.links[st.Ino]; !linked && kind != unix.S_IFDIR && st.Nlink > 1 {
+		if link := rand.Text(); unix.Linkat(to, name, c.top, link, 0) == nil { // else the next name gets a copy of its own
+			c.links[st.Ino] = link
+		}
 	}
 	return errors.Join(
 		unix.Fchownat(to, name, int(st.Uid), int(st.Gid), unix.AT_SYMLINK_NOFOLLOW),

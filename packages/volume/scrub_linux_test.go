@@ -2,8 +2,11 @@ package volume
 
 import (
 	"errors"
+	"fmt"
 	"os"
+	"os/exec"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -166,8 +169,29 @@ func fillUp(t *testing.T, v *Volume, leave int) *os.File {
 	f, err := os.Create(v.path(machine.Perm + "/pack"))
 	must(t, err)
 	t.Cleanup(func() { f.Close() })
-	var fs unix.Statfs_t
-	must(t, unix.Statfs(v.path(machine.Perm), &fs))
-	must(t, unix.Fallocate(int(f.Fd()), 0, 0, int64(fs.Bavail)*fs.Bsize-int64(leave)))
+	if err := unix.Fallocate(int(f.Fd()), 0, 0, v.size); !errors.Is(err, unix.ENOSPC) {
+		t.Fatal("the volume is not full: ", err)
+	}
+	must(t, errors.Join(f.Truncate(fileSize(f.Name())-int64(leave)), f.Sync()))
 	return f
+}
+
+func TestAWorkspaceThatAJobFilledIsScrubbed(t *testing.T) {
+	v := newDisk(t, 1<<30).mount(true)
+	dir := v.path(machine.WorkspaceDir)
+	write(t, dir+"/file", "")
+	must(t, os.Link(dir+"/file", dir+"/twin"))
+	big, err := os.Create(dir + "/big")
+	must(t, err)
+	for n := 0; err == nil; n++ {
+		err = os.WriteFile(fmt.Sprint(dir, "/", n), nil, 0o600)
+	}
+	fill := exec.Command("cat", "/dev/zero")
+	fill.Stdout, fill.SysProcAttr = big, &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: machine.AreaUID, Gid: machine.AreaUID}}
+	_ = fill.Run() // it ends when there is no room
+	size := fileSize(big.Name())
+	must(t, errors.Join(big.Close(), v.Scrub()))
+	if now := fileSize(big.Name()); now != size || size < 100<<20 {
+		t.Errorf("%d of %d bytes are left", now, size)
+	}
 }

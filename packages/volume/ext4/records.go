@@ -18,6 +18,7 @@ func (p *plan) superblock(group uint32) []byte {
 	b := make([]byte, 1024)
 	le.PutUint32(b[0:], p.groups*inodesPerGroup)
 	le.PutUint32(b[4:], p.groups*blocksPerGroup)
+	le.PutUint32(b[8:], p.groups*128) // only root may take these, so that a copy of a full area fits
 	le.PutUint32(b[12:], free)
 	le.PutUint32(b[16:], p.groups*inodesPerGroup-lostInode)
 	le.PutUint32(b[24:], 2) // blocks of 1024<<2 bytes
