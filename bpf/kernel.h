@@ -7,6 +7,8 @@
 #include <bpf/bpf_tracing.h>
 
 #define SB_KERNMOUNT (1 << 22)
+#define S_IFMT 0170000
+#define S_IFIFO 0010000
 #define ATTR_MODE 1
 #define F_SET_RW_HINT 1036
 #define AF_UNIX 1
@@ -28,7 +30,7 @@ struct user_namespace { int level; };
 struct cred { kuid_t uid; struct user_namespace *user_ns; };
 struct task_struct { const struct cred *cred; };
 struct super_block { __u32 s_dev; unsigned long s_flags; struct dentry *s_root; struct user_namespace *s_user_ns; };
-struct inode { struct super_block *i_sb; };
+struct inode { unsigned short i_mode; struct super_block *i_sb; };
 struct dentry { struct super_block *d_sb; };
 struct path { struct dentry *dentry; };
 struct file { struct inode *f_inode; };

@@ -82,9 +82,13 @@ static __always_inline int touch(struct super_block *sb, enum use use)
 	return allow_if(!(use == SIGNAL && area->shared) && !(use == GUARD && labels));
 }
 
-// Every lookup, open and access check inside an area passes here.
+// Every lookup, open and access check inside an area passes here. A named pipe
+// carries data even on a read-only file system.
 SEC("lsm/inode_permission")
-int BPF_PROG(permission, struct inode *inode) { return touch(inode->i_sb, LOOK); }
+int BPF_PROG(permission, struct inode *inode)
+{
+	return touch(inode->i_sb, (inode->i_mode & S_IFMT) == S_IFIFO ? SIGNAL : LOOK);
+}
 
 // An area's top folder can be examined with no lookup inside it.
 SEC("lsm/inode_getattr")

@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"bailey/packages/action"
@@ -79,7 +80,14 @@ func connectorCall(r *http.Request) (e ipc.Endpoint, ok bool) {
 
 // Connectors answers a job's calls of connectors.
 func (s *Sentinel) Connectors(info job.Info, entry label.Entry) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.relay(w, r, info, entry) })
+	var thinking sync.Mutex // a prompt is held whole, so a job gets one at a time
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == api.ModelChat.Path() {
+			thinking.Lock()
+			defer thinking.Unlock()
+		}
+		s.relay(w, r, info, entry)
+	})
 }
 
 // A call is a connector's call on its way through Sentinel.
