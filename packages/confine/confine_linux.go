@@ -54,7 +54,7 @@ func Service(s *machine.Service) error {
 // process. It must be one ruleset: a second one, even if it names no file right,
 // would refuse every move between folders.
 func restrict(rules ...landlock.Rule) error {
-	return landlock.MustConfig(landlock.V6.HandledAccessFS, landlock.V6.Scoped).Restrict(rules...)
+	return landlock.Config{HandledAccessFS: landlock.V6.HandledAccessFS, Scoped: landlock.V6.Scoped}.Restrict(rules...)
 }
 
 // paths is all of the file system that s can open.
