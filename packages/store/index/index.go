@@ -111,7 +111,7 @@ func (x *Index) Add(d Doc) int32 {
 	n := int32(len(x.docs))
 	folded := words.Fold(d.Text)
 	entry := doc{key: d.Key, prev: none, next: none, speaker: x.speaker(d.Speaker), day: dayOf(d.Time), traits: traitsOfEnd(folded)}
-	terms := x.scratch.terms[:0]
+	terms := x.scratch.numbers[:0]
 	for word := range words.Split(folded) {
 		if term := x.term(word); term != none {
 			terms = append(terms, term)
@@ -120,7 +120,7 @@ func (x *Index) Add(d Doc) int32 {
 	}
 	entry.length = uint16(min(len(terms), math.MaxUint16))
 	x.post(n, terms)
-	x.scratch.terms = terms
+	x.scratch.numbers = terms
 	x.link(n, &entry, d)
 	x.docs = append(x.docs, entry)
 	x.length += int(entry.length)

@@ -15,7 +15,7 @@ type Hit struct {
 
 // scratch is memory that searches share, so that they make no garbage.
 type scratch struct {
-	terms                        []int32
+	numbers                      []int32
 	counts, scores               tally // by document
 	episodeCounts, episodeScores tally
 }
@@ -54,8 +54,30 @@ func (t *tally) scale() {
 
 // Search returns the best n documents for text, best first.
 func (x *Index) Search(text string, n int) []Hit {
-	score := x.scorer(x.parse(text))
-	return best(x, x.scratch.scores.touched, n, score)
+	q := x.parse(text)
+	return x.bestByWords(q, n, x.scorer(q))
+}
+
+// bestByWords scores only the documents that their bonuses could lift among the best.
+func (x *Index) bestByWords(q query, n int, score func(int32) float32) []Hit {
+	scores := &x.scratch.scores
+	docs := scores.touched
+	if sure := best(x, docs, n, func(doc int32) float32 { return scores.sums[doc] }); len(sure) == n {
+		floor := sure[n-1].Score + forAsking - q.greatestGain()
+		docs = x.scratch.numbers[:0]
+		for _, doc := range scores.touched {
+			if scores.sums[doc] >= floor {
+				docs = append(docs, doc)
+			}
+		}
+		x.scratch.numbers = docs
+	}
+	return best(x, docs, n, score)
+}
+
+func (q *query) greatestGain() float32 {
+	return forEpisode + forLength + forDates + forPersonal + forOpening +
+		earned(forPeriod, q.period != period{}) + earned(forSpeaker, q.speakers != nil) + earned(forWhen, q.when)
 }
 
 // scorer matches q's words, and returns what a document scores for q. The
@@ -135,6 +157,7 @@ func rarity(holders float32, all int) float32 {
 // neighbours: an answer seldom repeats the words of its question.
 func (x *Index) count(term int32, share float32) (docs float32) {
 	s, mean := &x.scratch, x.meanLength()
+	common := x.postings[term].docs > commonDocs
 	for n, count := range x.postings[term].all {
 		d := &x.docs[n]
 		if d.traits&removed != 0 {
@@ -143,7 +166,9 @@ func (x *Index) count(term int32, share float32) (docs float32) {
 		docs += share
 		s.episodeCounts.add(d.episode, share*count)
 		count *= share / (1 - lengthNorm + lengthNorm*float32(d.length)/mean)
-		s.counts.add(n, count)
+		if s.counts.add(n, count); common {
+			continue
+		}
 		if d.next != none {
 			if d.traits&asks != 0 {
 				s.counts.add(d.next, count*inAnswer)

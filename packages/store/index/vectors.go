@@ -75,14 +75,15 @@ func (x *Index) Unembedded(from int32) iter.Seq2[int32, int64] {
 }
 
 // candidates is how many documents the words pick, and how many the signs.
-const candidates = 80
+const candidates = 60
 
 // SearchWith is Search helped by v, the embedding of text. load returns the
 // vectors that were given to Embed, by key.
 func (x *Index) SearchWith(text string, v Vector, n int, load func(keys []int64) (map[int64]Vector, error)) ([]Hit, error) {
-	byWords := x.scorer(x.parse(text))
+	q := x.parse(text)
+	byWords := x.scorer(q)
 	picked := map[int32]bool{}
-	for _, hit := range append(best(x, x.scratch.scores.touched, max(n, candidates), byWords), x.nearest(v)...) {
+	for _, hit := range append(x.bestByWords(q, max(n, candidates), byWords), x.nearest(v)...) {
 		picked[hit.doc] = true
 	}
 	docs := slices.Sorted(maps.Keys(picked))

@@ -26,6 +26,8 @@ const (
 	inSecondNext = .25
 	inPrev       = .35
 	inSecondPrev = .2
+
+	commonDocs = 4000 // a word in more documents says little of their neighbours, and costs the most
 )
 
 // What a document gains besides.

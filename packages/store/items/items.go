@@ -48,7 +48,7 @@ func Migrate(ctx context.Context, d *db.DB) error {
 		) STRICT;
 		CREATE INDEX facts_by_rank ON facts (rank, times, confirmed) WHERE rank > 0;
 		CREATE INDEX facts_by_text ON facts (folded);
-		CREATE INDEX facts_by_successor ON facts (replaced_by);
+		CREATE INDEX facts_by_successor ON facts (replaced_by) WHERE replaced_by IS NOT NULL;
 		CREATE TABLE people (
 			folded  TEXT PRIMARY KEY,
 			name    TEXT NOT NULL,

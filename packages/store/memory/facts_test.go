@@ -157,7 +157,7 @@ func TestTheOwnerEditsTheFiles(t *testing.T) {
 	r.holds(r.prompt(), "Likes coffee", "Rides a bike", "Sings")
 	r.lacks(r.prompt(), "Likes tea", "Has a car", "# Mine")
 
-	r.check(r.Memory.Name(t.Context(), "Juno"))
+	r.check(r.SetName(t.Context(), "Juno"))
 	r.check(edit("SOUL.md", "Be dry.", nil))
 	r.holds(r.prompt(), "Your name: Juno", "Be dry.")
 	r.lacks(r.read("IDENTITY.md"), "Bailey")

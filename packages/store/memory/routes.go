@@ -22,7 +22,7 @@ func (m *Memory) Routes(mux *ipc.Mux) {
 	api.MemoryExplain.Handle(mux, m.Explain, owner)
 	api.MemoryRead.Handle(mux, m.Read, owner)
 	api.MemoryWrite.Handle(mux, m.Write, owner)
-	api.MemoryName.Handle(mux, noResult(m.Name), owner)
+	api.MemoryName.Handle(mux, noResult(m.SetName), owner)
 	api.MemoryPeople.Handle(mux, noArgument(m.People), owner)
 	api.MemoryPage.Handle(mux, noResult(m.SetPage), owner)
 	api.MemoryTidy.Handle(mux, noArgument(m.Tidy), owner)

@@ -47,7 +47,7 @@ func TestSearchInAnyLanguage(t *testing.T) {
 		"ذهبتُ إلى المَكتبة":         {"المكتبة"},
 		"मुझे किताबें पसंद हैं":      {"किताबें"},
 		"Größe der Straße in Zürich": {"strasse", "zurich"},
-		"We bought bicycles 🚲":       {"buy bicycle", "🚲", "bicylces", `"bought" OR * NEAR(`},
+		"We bought bicycles 🚲":       {"buy bicycle", "🚲", "biccyles", `"bought" OR * NEAR(`},
 		"To be, or to have":          {"to be"},
 	}
 	for text := range cases {

@@ -89,8 +89,8 @@ func (m *Memory) Write(ctx context.Context, edit api.MemoryEdit) (api.MemoryFile
 	return m.Read(ctx, edit.Name)
 }
 
-// Name names the agent.
-func (m *Memory) Name(ctx context.Context, name string) error {
+// SetName names the agent.
+func (m *Memory) SetName(ctx context.Context, name string) error {
 	if name = words.Line(name); name == "" || len(name) > items.MaxName {
 		return fmt.Errorf("give a name of up to %d bytes", items.MaxName)
 	}

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"bailey/packages/clip"
+	"bailey/packages/store/words"
 )
 
 const hidden = "[secret]"
@@ -47,7 +48,7 @@ func Mask(text string) string {
 		lead := strings.TrimSuffix(match, value)
 		// After a bare "password" or "pin", only what looks like one is one.
 		bare := len(strings.Fields(lead)) == 1 && !strings.ContainsAny(lead, ":=：是为は는") || strings.HasSuffix(lead, "key ")
-		if value == hidden || whereabouts(value) || bare && !strings.ContainsFunc(value, unicode.IsDigit) {
+		if value == hidden || whereabouts()[strings.ToLower(strings.TrimRight(value, ".,"))] || bare && !strings.ContainsFunc(value, unicode.IsDigit) {
 			return match
 		}
 		return lead + hidden
@@ -63,10 +64,8 @@ func maskIf(secret func(string) bool) func(string) string {
 	}
 }
 
-// whereabouts tells "the password is in the drawer" from a password.
-func whereabouts(word string) bool {
-	return strings.Contains(" in on at the a an not kept stored saved written too wrong expired changed ", " "+strings.ToLower(strings.TrimRight(word, ".,"))+" ")
-}
+// whereabouts tell "the password is in the drawer" from a password.
+var whereabouts = words.Set("in on at the a an not kept stored saved written too wrong expired changed")
 
 func random(token string) bool {
 	return strings.ContainsFunc(token, unicode.IsDigit) && strings.ContainsFunc(token, unicode.IsUpper) && strings.ContainsFunc(token, unicode.IsLower)
