@@ -2,6 +2,7 @@ package acceptance
 
 import (
 	"encoding/json"
+	"net/http"
 	"regexp"
 	"strings"
 	"testing"
@@ -53,4 +54,17 @@ func TestCalendar(t *testing.T) {
 	turn("Who is Ada Lovelace?", scene{agent: calls(lookUp()), brief: "Find out who Ada Lovelace was."}, false, 0)
 	_, shown = turn("Who is Odile Vantongeren?", scene{agent: calls(lookUp()), brief: "Find out who Odile Vantongeren is."}, false, 1)
 	wantText(t, shown, "names someone you know")
+}
+
+func TestACalendarIsFoundFromAMailAddress(t *testing.T) {
+	a, server := appliance(t), calendartest.Start(t, "p7.home.test")
+	connect := func(leadsTo string) testworld.Result {
+		testworld.Serve(t, "home.test", http.RedirectHandler(leadsTo, http.StatusMovedPermanently))
+		return a.Start(t, strings.NewReader(calendartest.Password+"\n"), "connect", "calendar", calendartest.User, "--password-stdin").Wait()
+	}
+	stranger := marker() + ".test"
+	wantText(t, connect("https://"+stranger+"/").Stderr, "--host https://"+stranger)
+	wantUnheard(t, stranger)
+	wantText(t, connect(server.URL+"/").Stdout, "Connected")
+	a.Run(t, "connect", "remove", "calendar", calendartest.User)
 }

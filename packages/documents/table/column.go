@@ -15,6 +15,9 @@ const (
 	kindDate   = "date"
 )
 
+// surelyText is after how many cells, nearly all words, a column is taken for text without a look at the rest.
+const surelyText = 5000
+
 // An example is a cell and its line.
 type example struct {
 	line int
@@ -87,7 +90,9 @@ func (c *column) learn(line int, cell string) bool {
 		c.blank.keepFirst(line, cell)
 		return false
 	}
-	c.filled++
+	if c.filled++; c.filled > surelyText && c.dates.any+c.numbers.any+c.sided < surelyText/10 {
+		return false
+	}
 	if d, ok := c.date(cell); ok {
 		c.dates.add(line, cell, [2]bool{d.valid(0), d.valid(1)}, d.open && d.first != d.second)
 		return true

@@ -16,7 +16,7 @@ type date struct {
 
 // splitDate reads 2027-03-01, 1.3.27, 03/01/2027, 1 Mar 2027 and 2027年3月1日, with or without a time.
 func splitDate(cell string) (d date, ok bool) {
-	if len(cell) < 6 || len(cell) > 48 {
+	if len(cell) < 6 || len(cell) > 48 || cell[0] == '-' {
 		return d, false
 	}
 	if colon := strings.IndexByte(cell, ':'); colon >= 0 {
@@ -29,9 +29,12 @@ func splitDate(cell string) (d date, ok bool) {
 	var numbers [3]int
 	var widths [3]int
 	n, month := 0, 0
-	for part := range strings.FieldsFuncSeq(cell, func(r rune) bool { return strings.ContainsRune("-/., 年月日년월일", r) }) {
+	for part := range strings.FieldsFuncSeq(cell, dividesDate) {
 		if isDigit(rune(part[0])) && n < len(numbers) {
-			digits := strings.TrimRight(part, "stndrh") // 1st
+			digits := part
+			if !isDigit(rune(part[len(part)-1])) {
+				digits = strings.TrimRight(part, "stndrh") // 1st
+			}
 			value, err := strconv.Atoi(digits)
 			if err != nil {
 				return d, false
@@ -62,6 +65,8 @@ func splitDate(cell string) (d date, ok bool) {
 	}
 	return d, (yearWidth == 2 || yearWidth == 4) && (d.valid(0) || d.valid(1))
 }
+
+func dividesDate(r rune) bool { return !isDigit(r) && strings.ContainsRune("-/., 年月日년월일", r) }
 
 func monthOf(word string) int {
 	if word = strings.ToLower(word); len(word) < 3 || strings.ContainsFunc(word, unicode.IsDigit) {

@@ -50,7 +50,8 @@ func split(cell string) (a amount, ok bool) {
 			a.digits, after = a.digits+noCents[:1]+"00", rest
 		}
 	}
-	if before == "" && after == "" {
+	if (before == "" || before == "-") && after == "" {
+		a.negative = before != ""
 		return a, true
 	}
 	around := strings.Map(func(r rune) rune {

@@ -145,8 +145,13 @@ func isBalance(cell string) bool {
 	if len(cell) < len("endsaldo") || isDigit(rune(cell[0])) {
 		return false
 	}
-	lower := strings.ToLower(cell) // slug is too slow for every cell
-	likely := strings.Contains(lower, "balance") || strings.Contains(lower, "saldo") || strings.Contains(lower, "solde") || strings.Contains(lower, "kontostand")
+	likely := false // slug is too slow for every cell
+	for i := range len(cell) - 3 {
+		switch string([]byte{cell[i] | 0x20, cell[i+1] | 0x20, cell[i+2] | 0x20, cell[i+3] | 0x20}) { // in lower case
+		case "bala", "sald", "sold", "kont":
+			likely = true
+		}
+	}
 	return likely && begins(slug(cell), balances)
 }
 

@@ -175,7 +175,7 @@ func (t *table) learn(s *sheet) (sh shape, columns []*column, err error) {
 func (t *table) fill(conn *sqlite3.Conn, s *sheet, sh shape, fields []field) error {
 	var definitions []string
 	for _, f := range fields {
-		definitions = append(definitions, sqlite3.QuoteIdentifier(f.name)+map[string]string{kindNumber: " REAL", kindText: " TEXT COLLATE NOCASE", kindDate: " TEXT"}[f.kind])
+		definitions = append(definitions, sqlite3.QuoteIdentifier(f.name)+map[bool]string{true: " REAL", false: " TEXT"}[f.kind == kindNumber])
 		t.columns = append(t.columns, f.name+" "+f.kind)
 	}
 	if err := conn.Exec(fmt.Sprintf("CREATE TABLE %s (%s)", t.name, strings.Join(definitions, ","))); err != nil {
