@@ -7,6 +7,7 @@ import (
 
 	"bailey/packages/job"
 	"bailey/packages/label"
+	"bailey/packages/letter"
 	"bailey/packages/machine"
 )
 
@@ -20,7 +21,9 @@ type program struct {
 }
 
 // programs lists the sealed programs by name.
-var programs = map[string]program{}
+var programs = map[string]program{
+	letter.Program: {connector: machine.Mail, args: []string{"/bin/mailreader"}, limit: 2 * time.Minute},
+}
 
 // seal returns the job that a connector's request stands for. It takes nothing
 // of the request but its further arguments and its origin.

@@ -56,13 +56,14 @@ var (
 	Wallet     = &Service{Name: "wallet", UID: 114, Connector: true}
 	Browser    = &Service{Name: "browser", UID: 115, Connector: true}
 	Model      = &Service{Name: "model", UID: 110, Connector: true}
+	Mail       = &Service{Name: "mail", UID: 112, Connector: true}
 	MCP        = &Service{Name: "mcp", UID: 116, Connector: true}
 	Search     = &Service{Name: "search", UID: 111, Connector: true}
 	Calendar   = &Service{Name: "calendar", UID: 113, Connector: true}
 )
 
 // Launched lists every service but the supervisor.
-var Launched = []*Service{Vault, Gateway, Sentinel, Store, Model, MCP, Search, Calendar}
+var Launched = []*Service{Vault, Gateway, Sentinel, Store, Model, Mail, MCP, Search, Calendar}
 
 // AreaUID owns every file of the areas on disk. It is also who a job is
 // inside its own user namespace.

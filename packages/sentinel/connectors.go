@@ -52,6 +52,15 @@ var routes = map[ipc.Endpoint]route{
 	api.WalletActivate.Endpoint:  {},
 	api.WalletStatement.Endpoint: {},
 
+	api.MailSearch.Endpoint:     {class: action.Read, callers: agent, own: true, adds: label.Mail | label.Untrusted},
+	api.MailRead.Endpoint:       {class: action.Read, callers: agent, own: true, adds: label.Mail | label.Untrusted},
+	api.MailAttachment.Endpoint: {class: action.Read, callers: agent, own: true, adds: label.Mail | label.Untrusted},
+	api.MailList.Endpoint:       {class: action.Read, callers: agent, own: true, adds: label.Mail | label.Untrusted},
+	api.MailUnfiltered.Endpoint: {class: action.Read, callers: agent, effect: true, adds: label.Mail | label.Untrusted},
+	api.MailDraft.Endpoint:      {class: action.Write, callers: agent, effect: true, adds: label.Mail | label.Untrusted},
+	api.MailChange.Endpoint:     {class: action.Write, callers: agent, effect: true, adds: label.Mail | label.Untrusted},
+	api.MailSend.Endpoint:       {class: action.Send, callers: agent, effect: true, adds: label.Mail | label.Untrusted},
+
 	api.ModelChat.Endpoint:   {class: action.Send, callers: []job.Kind{job.Agent, job.Errand, store}},
 	api.ModelEmbed.Endpoint:  {class: action.Send, callers: []job.Kind{store}},
 	api.ModelGet.Endpoint:    {callers: []job.Kind{job.Agent, job.Errand, store, gateway}},

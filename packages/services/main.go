@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"bailey/packages/connectors/calendar"
+	"bailey/packages/connectors/mail"
 	"bailey/packages/connectors/mcp"
 	"bailey/packages/connectors/model"
 	"bailey/packages/connectors/search"
@@ -26,6 +27,7 @@ var mains = map[string]func(net.Listener) error{
 	"vault":    vault.Main,
 	"mcp":      mcp.Main,
 	"calendar": calendar.Main,
+	"mail":     mail.Main,
 	"model":    model.Main,
 	"search":   search.Main,
 }

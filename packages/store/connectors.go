@@ -8,6 +8,7 @@ import (
 	"bailey/packages/api"
 	"bailey/packages/ipc"
 	"bailey/packages/store/connections"
+	"bailey/packages/store/mailtools"
 	"bailey/packages/store/mcp"
 	"bailey/packages/tool"
 )
@@ -16,6 +17,9 @@ import (
 var offers = map[string]func(ctx context.Context, s *Store, accounts []api.Connection) []tool.Tool{
 	"mcp":      func(ctx context.Context, s *Store, _ []api.Connection) []tool.Tool { return s.mcp().Tools(ctx) },
 	"calendar": calendarTools,
+	"mail": func(_ context.Context, s *Store, accounts []api.Connection) []tool.Tool {
+		return mailtools.Desk{Services: s.Services, Cell: s.Cell, Areas: s.Areas}.Tools(accounts)
+	},
 }
 
 // connectorTools keeps one order, so that a provider's prompt cache holds.

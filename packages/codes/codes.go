@@ -1,0 +1,106 @@
+// Package codes removes one-time codes, and links that reset a password or
+// sign in, from the text of a message. It judges a number or a link by its
+// shape and by the words around it, in the languages of words.txt.
+package codes
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// What stands in place of something hidden.
+const (
+	HiddenCode = "[code hidden]"
+	HiddenLink = "[link hidden]"
+)
+
+type gap struct {
+	span
+	mark string
+}
+
+// Hide removes the codes and links from the parts of one message, the first of
+// which is its subject. What is found in one part is removed from all.
+func Hide(parts ...*string) {
+	texts := make([]*text, len(parts))
+	for i, part := range parts {
+		texts[i] = fold(*part)
+		texts[i].findCues()
+	}
+	links, tokens := make([][]span, len(parts)), make([][]token, len(parts))
+	var all kind
+	for i, t := range texts {
+		links[i] = t.links()
+		t.dropCues(links[i])
+		tokens[i] = t.tokens(links[i])
+		all |= t.within(span{0, len(t.runes)})
+	}
+	found := map[string]bool{}
+	m := message{subject: texts[0].within(span{0, len(texts[0].runes)}), all: all}
+	for i, t := range texts {
+		for _, tok := range tokens[i] {
+			if t.isCode(tok, m) {
+				found[t.value(tok.span)] = true
+			}
+		}
+		for _, l := range links[i] {
+			if t.letsIn(l, m) {
+				found[t.value(l)] = true
+			}
+		}
+	}
+	for i, t := range texts {
+		*parts[i] = t.without(t.gaps(found, links[i], tokens[i]))
+	}
+}
+
+// Count returns how many codes and links were removed from text.
+func Count(text string) int { return strings.Count(text, HiddenCode) + strings.Count(text, HiddenLink) }
+
+// A message is the kinds of cue in the subject, and in all parts.
+type message struct{ subject, all kind }
+
+// value returns the letters and digits of s, which is how two spellings of a code are compared.
+func (t *text) value(s span) string {
+	return strings.Map(func(r rune) rune {
+		if alphanumeric(r) {
+			return r
+		}
+		return -1
+	}, string(t.runes[s.start:s.end]))
+}
+
+func (t *text) gaps(found map[string]bool, links []span, tokens []token) (gaps []gap) {
+	if len(found) == 0 {
+		return nil
+	}
+	holds := func(s span) bool {
+		pieces := strings.FieldsFunc(string(t.runes[s.start:s.end]), func(r rune) bool { return !alphanumeric(r) })
+		return found[t.value(s)] || slices.ContainsFunc(pieces, func(p string) bool { return found[p] })
+	}
+	for _, l := range links {
+		if holds(l) {
+			gaps = append(gaps, gap{l, HiddenLink})
+		}
+	}
+	for _, tok := range tokens {
+		if holds(tok.span) {
+			gaps = append(gaps, gap{tok.span, HiddenCode})
+		}
+	}
+	slices.SortFunc(gaps, func(a, b gap) int { return cmp.Compare(a.start, b.start) })
+	return gaps
+}
+
+func (t *text) without(gaps []gap) string {
+	var b strings.Builder
+	var done int32
+	for _, g := range gaps {
+		if t.offset[g.start] >= done {
+			b.WriteString(t.source[done:t.offset[g.start]] + g.mark)
+		}
+		done = max(done, t.offset[g.end])
+	}
+	return b.String() + t.source[done:]
+}
