@@ -36,7 +36,7 @@ type outgoing struct {
 
 func parseAddress(text string) (string, error) {
 	a, err := mail.ParseAddress(letter.Address(strings.TrimSpace(text)))
-	if err != nil || strings.Count(text, "<") > 1 || len(a.Address) > 254 || strings.Count(a.Address, "@") != 1 ||
+	if err != nil || strings.Count(text, "<") > 1 || strings.ContainsFunc(text, unicode.IsControl) || len(a.Address) > 254 || strings.Count(a.Address, "@") != 1 ||
 		strings.ContainsFunc(a.Address, func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`"(),:;<>[\]`, r) }) {
 		return "", fmt.Errorf("%.100q is not one address in ASCII, like ann@example.com", text)
 	}
