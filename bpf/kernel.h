@@ -26,7 +26,7 @@
 typedef struct { __u32 val; } kuid_t;
 typedef struct { struct net *net; } possible_net_t;
 
-struct user_namespace { int level; };
+struct user_namespace { struct user_namespace *parent; int level; };
 struct cred { kuid_t uid; struct user_namespace *user_ns; };
 struct task_struct { const struct cred *cred; };
 struct super_block { __u32 s_dev; unsigned long s_flags; struct dentry *s_root; struct user_namespace *s_user_ns; };

@@ -55,6 +55,18 @@ static __always_inline int allow_if(int allowed)
 	return -EPERM;
 }
 
+static __always_inline int mounted_by_job(struct super_block *sb, const struct cred *cred)
+{
+	if (!sb->s_user_ns->level)
+		return 0;
+	// A browser's sandbox nests user namespaces inside the job's.
+	struct user_namespace *ns = cred->user_ns;
+#pragma unroll
+	for (int i = 0; i < 4 && ns->level > 1; i++)
+		ns = ns->parent;
+	return sb->s_user_ns == ns;
+}
+
 enum use {
 	LOOK,
 	SIGNAL, // leaves a mark that other jobs can see, even on a read-only file
@@ -68,7 +80,7 @@ static __always_inline int touch(struct super_block *sb, enum use use)
 	if (n >= SLOTS)
 		return 0;
 	// The job's own /tmp and /proc, and the kernel's pipes, sockets and memory files.
-	if (sb->s_flags & SB_KERNMOUNT || (sb->s_user_ns == cred->user_ns && cred->user_ns->level))
+	if (sb->s_flags & SB_KERNMOUNT || mounted_by_job(sb, cred))
 		return 0;
 
 	__u32 device = sb->s_dev;
