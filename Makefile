@@ -40,7 +40,7 @@ lint: need-lint
 	go generate ./bpf
 	git diff --exit-code bpf/labeller.o
 
-bench: need-bench fixtures
+bench: need-test need-bench fixtures
 	.ci/offline go test -v -timeout 60m -run '^$$' -bench . -benchtime 1x ./packages/bench/...
 
 install: build

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path"
 	"path/filepath"
 	"strings"
@@ -81,7 +82,7 @@ func addPrograms(ctx context.Context, t tree, c *Config) error {
 	}
 	for tags, pkgs := range byTags {
 		args := []string{"build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-tags=" + tags, "-o", bin.Name(), "--"}
-		if _, err := output(ctx, c.Checkout, goEnv, "go", append(args, pkgs...)...); err != nil {
+		if _, err := output(ctx, c.Checkout, goEnv, goCommand(c.Checkout), append(args, pkgs...)...); err != nil {
 			return err
 		}
 	}
@@ -91,6 +92,14 @@ func addPrograms(ctx context.Context, t tree, c *Config) error {
 		}
 	}
 	return nil
+}
+
+// goCommand prefers the Go that make installed, which it does only where the system's is too old.
+func goCommand(checkout string) string {
+	if own, err := exec.LookPath(filepath.Join(checkout, ".tools/go/bin/go")); err == nil {
+		return own
+	}
+	return "go"
 }
 
 // lockedBinDir opens a checkout's folder of programs, for one build at a time.
