@@ -15,7 +15,7 @@ import (
 
 const usage = `usage: documents text [-page N] FILE      PDF, DOCX or HTML as text; with -page, a part from there on
        documents picture [-page N] FILE   a picture, or a PDF's page, as a JPEG for a model
-       documents sql [-query SQL] [-decimal point|comma] [-dates day-first|month-first] [-encoding NAME] FILE...`
+       documents sql [-query SQL] [-decimal point|comma] [-dates day-first|month-first] [-encoding NAME] FILE [FILE...]`
 
 func main() {
 	if err := run(os.Stdout, os.Args[1:]); err != nil {

@@ -66,7 +66,9 @@ func splitDate(cell string) (d date, ok bool) {
 	return d, (yearWidth == 2 || yearWidth == 4) && (d.valid(0) || d.valid(1))
 }
 
-func dividesDate(r rune) bool { return !isDigit(r) && strings.ContainsRune("-/., 年月日년월일", r) }
+func dividesDate(r rune) bool {
+	return !isDigit(r) && strings.ContainsRune("-/., 年月日년월일", r)
+}
 
 func monthOf(word string) int {
 	if word = strings.ToLower(word); len(word) < 3 || strings.ContainsFunc(word, unicode.IsDigit) {

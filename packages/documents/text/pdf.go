@@ -112,5 +112,5 @@ func renderPDF(data []byte, page int, use func(image.Image) error) error {
 		return err
 	}
 	defer rendered.Cleanup()
-	return use(rendered.Result.Image)
+	return use(rendered.Result.RenderedImage)
 }
