@@ -23,6 +23,7 @@ build: need-build
 # Tests have no network, so all that they download is fetched first.
 fixtures: build
 	go mod download
+	GOBIN="$${XDG_CACHE_HOME:-$$HOME/.cache}/bailey/bin" go install github.com/stripe/stripe-mock@v0.208.0
 	bin/bailey image fetch
 	test -d .tools/ical || python3 -m pip install --quiet --target .tools/ical recurring-ical-events==3.10.3
 	bin/bailey pack fetch curl,git,python3,nodejs

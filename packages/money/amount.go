@@ -78,6 +78,10 @@ func (c Currency) bare(text string) (string, error) {
 		}
 		return unicode.ToUpper(r)
 	}, text))
+	const allowed = "0123456789., "
+	if other, err := ParseCurrency(strings.Trim(text, allowed)); err == nil && other != c {
+		return "", fmt.Errorf("is in %s, not %s", other, c)
+	}
 	text, _ = cutEither(text, string(c))
 	for _, s := range symbols {
 		if rest, ok := cutEither(text, s.sign); ok && c.in(s.codes) {
@@ -87,15 +91,10 @@ func (c Currency) bare(text string) (string, error) {
 			return "", fmt.Errorf("has the sign of another currency than %s", c)
 		}
 	}
-	const allowed = "0123456789., "
-	rest := strings.Trim(text, allowed)
-	if other, err := ParseCurrency(rest); err == nil && other != c {
-		return "", fmt.Errorf("is in %s, not %s", other, c)
-	}
 	switch {
 	case strings.HasPrefix(text, "-") || strings.HasPrefix(text, "−"):
 		return "", errors.New("is below zero")
-	case rest != "" || !strings.ContainsAny(text, "0123456789"):
+	case strings.Trim(text, allowed) != "" || !strings.ContainsAny(text, "0123456789"):
 		return "", errNoNumber
 	}
 	return text, nil

@@ -101,6 +101,7 @@ func (s *Sentinel) disconnect(_ context.Context, c api.Connection) error {
 	if s.settings.Load().connection(c.Kind, c.Name) == nil {
 		return fmt.Errorf("no %.20q account is named %.64q: `bailey connect` lists them", c.Kind, c.Name)
 	}
+	s.cancelCards(c)
 	name, _ := json.Marshal(c.Name) // a string always encodes
 	if _, err := s.callWhole(ipc.Endpoint{Service: c.Kind, Name: api.DisconnectCall}, name); err != nil {
 		return err

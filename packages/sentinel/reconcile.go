@@ -10,6 +10,7 @@ import (
 
 	"bailey/packages/api"
 	"bailey/packages/ipc"
+	"bailey/packages/machine"
 	"bailey/packages/money"
 )
 
@@ -57,6 +58,8 @@ func (s *Sentinel) reconcile(id string, unplaced bool) error {
 
 // reconcileAll returns the first failure, and goes on after it.
 func (s *Sentinel) reconcileAll(thorough bool) (first error) {
+	s.reconciling.Lock()
+	defer s.reconciling.Unlock()
 	now := s.clock.now()
 	for _, e := range s.ledger.Entries(func(e *money.Entry) bool {
 		age := now.Sub(e.Time)
@@ -67,6 +70,18 @@ func (s *Sentinel) reconcileAll(thorough bool) (first error) {
 		}
 	}
 	return first
+}
+
+// cancelCards tries to end the cards of a wallet that is about to be removed. A wallet that no longer works can be removed all the same.
+func (s *Sentinel) cancelCards(c api.Connection) {
+	for _, e := range s.ledger.Entries(func(e *money.Entry) bool {
+		return c.Kind == machine.Wallet.Name && e.Open && !e.SavedCard && walletName(&e.Payment) == c.Name
+	}) {
+		if err := s.reconcile(e.ID, true); err != nil {
+			log.Print("cancel a card of a wallet that is removed: ", err)
+			return
+		}
+	}
 }
 
 func (s *Sentinel) reconcileNow(context.Context, ipc.None) error { return s.reconcileAll(true) }

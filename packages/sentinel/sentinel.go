@@ -41,6 +41,7 @@ type Sentinel struct {
 	trying   sync.Map     // the hosts that a connector is trying, by its name
 
 	binding, pausing sync.Mutex    // one `set` call, and one turn of the switch, at a time
+	reconciling      sync.Mutex    // one round at a time
 	budgeting        sync.Mutex    // one change of a budget or the payees at a time
 	reviews          chan struct{} // holds a token for each review under way
 

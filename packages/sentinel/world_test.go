@@ -60,6 +60,9 @@ func (w *world) start() {
 	api.ModelSet.Handle(m, func(_ context.Context, in api.ModelSetting) (api.Model, error) { return in.Model, w.onSet(in) }, machine.Sentinel)
 	api.ModelGet.Handle(m, func(context.Context, ipc.None) (api.Model, error) { return api.Model{}, nil }, machine.Sentinel)
 	api.ModelCap.Handle(m, func(context.Context, int) (api.Tokens, error) { return api.Tokens{}, nil }, machine.Sentinel)
+	api.ModelUsage.Handle(m, func(context.Context, ipc.None) (api.Tokens, error) {
+		return api.Tokens{Today: api.TokenDay{Date: "2030-01-01", Usage: llm.Usage{Input: 100, Output: 20}}}, nil
+	}, machine.Sentinel)
 	api.ModelEmbed.Handle(m, func(context.Context, []string) (api.Embeddings, error) { return api.Embeddings{}, nil }, machine.Sentinel)
 	api.SearchQuery.Handle(m, func(context.Context, string) ([]api.SearchResult, error) { return nil, nil }, machine.Sentinel)
 	api.ModelChat.Handle(m, func(ctx context.Context, r llm.Request, emit func(llm.Event) error) error {

@@ -12,6 +12,7 @@ import (
 	"bailey/packages/connectors/mcp"
 	"bailey/packages/connectors/model"
 	"bailey/packages/connectors/search"
+	"bailey/packages/connectors/wallet"
 	"bailey/packages/gateway"
 	"bailey/packages/ipc"
 	"bailey/packages/sentinel"
@@ -24,6 +25,7 @@ var mains = map[string]func(net.Listener) error{
 	"gateway":  gateway.Main,
 	"sentinel": sentinel.Main,
 	"store":    store.Main,
+	"wallet":   wallet.Main,
 	"vault":    vault.Main,
 	"mcp":      mcp.Main,
 	"calendar": calendar.Main,
