@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"bailey/packages/api"
 	"bailey/packages/clip"
 	"bailey/packages/job"
@@ -26,10 +28,18 @@ var pictureEndings = []string{".jpg", ".jpeg", ".png", ".gif", ".webp", ".heic"}
 
 // Documents returns the tools that read documents, each time in a new job.
 func Documents(cell Cell) []tool.Tool {
+	one := semaphore.NewWeighted(1) // a PDF takes half of a small machine's cell
+	read := func(ctx context.Context, c tool.Call, in reading) (string, label.Set, error) {
+		if err := one.Acquire(ctx, 1); err != nil {
+			return "", 0, err
+		}
+		defer one.Release(1)
+		return cell.readDocument(ctx, c, in)
+	}
 	return []tool.Tool{
 		tool.New("read_document", "Read a PDF, DOCX or HTML file, or look at a picture.",
 			`"path":{"type":"string"},"page":{"type":"integer"},"picture":{"type":"boolean","description":"look at a PDF's page, such as a scan"}`,
-			[]string{"path"}, cell.readDocument),
+			[]string{"path"}, read),
 		tool.New("query_table", "Run a SQLite SELECT on CSV or XLSX files, such as bank statements. The tables are t, t2 and so on. Without sql, shows their columns.",
 			`"paths":{"type":"array","items":{"type":"string"}},"sql":{"type":"string"},"decimal":{"type":"string","enum":["point","comma"]},`+
 				`"dates":{"type":"string","enum":["day-first","month-first"]},"encoding":{"type":"string"}`,
