@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash/crc64"
 	"math/rand/v2"
+	"net/http"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -97,7 +98,7 @@ func newYears(b *testing.B, messages int) *years {
 	return y
 }
 
-func (y *years) services() *ipc.Mux {
+func (y *years) services() http.Handler {
 	mux, store := ipc.NewMux(), machine.Store
 	new(dbtest.Vault).Routes(mux)
 	api.ModelGet.Handle(mux, func(context.Context, ipc.None) (api.Model, error) {
@@ -110,10 +111,11 @@ func (y *years) services() *ipc.Mux {
 		return emit(llm.Event{Reply: &llm.Reply{Message: llm.Message{Text: `{"facts": []}`}}})
 	}, store)
 	api.ModelEmbed.Handle(mux, y.embed, store)
-	api.Erase.Handle(mux, func(context.Context, api.Erasure) (int, error) { return 0, nil }, store)
-	api.AreasScrub.Handle(mux, func(context.Context, ipc.None) (ipc.None, error) { return ipc.None{}, nil }, store)
-	api.TaskEnd.Handle(mux, func(context.Context, string) (ipc.None, error) { return ipc.None{}, nil }, store)
-	return mux
+	all := http.NewServeMux()
+	all.Handle("/api/vault/", mux)
+	all.Handle("/api/model/", mux)
+	all.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "null") }) // no packs, accounts or records
+	return all
 }
 
 // embed gives random vectors: the worst case, since the nearest are then all over the disk.
@@ -181,7 +183,11 @@ func (y *years) turns() {
 	for range 41 {
 		wall, _ := timed(func() {
 			must(api.ChatSend.Do(y.Context(), y.owner, api.Send{Text: "Hello"}))
-			<-y.started
+			select {
+			case <-y.started:
+			case <-time.After(time.Minute):
+				y.Fatalf("no turn started: %+v", must(api.ChatHistory.Do(y.Context(), y.owner, api.Page{Limit: 1})))
+			}
 		})
 		times = append(times, wall)
 		must(api.ChatStop.Do(y.Context(), y.owner, api.Stop{}))

@@ -61,7 +61,7 @@ func (p *plan) countAll(tx *sql.Tx) error {
 
 var also = []string{
 	"stops what the agent is doing, in every chat",
-	"clears the errands' histories, the jobs' kept homes, and your public profile if it holds any of this",
+	"clears the errands' histories and the jobs' kept homes, and your public profile and any skill you added if they hold any of this",
 	"rebuilds the search index and replaces the keys, so that nothing deleted can be read from the disk",
 }
 
