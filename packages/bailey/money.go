@@ -139,7 +139,7 @@ func printLedger(lines []money.Line, asCSV bool) error {
 		return csv.NewWriter(os.Stdout).WriteAll(rows)
 	}
 	return table(lines, "The ledger is empty.", []string{"TIME", "KIND", "PAYMENT", "PAYEE", "AMOUNT", "APPROVED BY"}, func(l money.Line) []string {
-		amount := l.Amount.String()
+		amount := l.String()
 		if l.Kind == money.Model {
 			amount = fmt.Sprintf("%d tokens", l.Tokens)
 		}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 	"unicode"
+	"unicode/utf8"
 )
 
 // Columns names the cells of Line.Cells.
@@ -38,11 +39,8 @@ func inert(text string) string {
 		}
 		return r
 	}, text)
-	for _, first := range text {
-		if !unicode.IsLetter(first) && !unicode.IsDigit(first) {
-			return "'" + text
-		}
-		break
+	if first, _ := utf8.DecodeRuneInString(text); text != "" && !unicode.IsLetter(first) && !unicode.IsDigit(first) {
+		return "'" + text
 	}
 	return text
 }

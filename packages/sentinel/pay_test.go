@@ -63,8 +63,7 @@ func (w *till) boot(alive func(step string) bool) {
 		if !alive("after " + name) {
 			panic(http.ErrAbortHandler)
 		}
-		resp := reply.Result() //nolint:bodyclose // Relay closes it
-		ipc.Relay(rw, resp)
+		ipc.Relay(rw, reply.Result())
 	})
 	s := must(New(Config{Dir: w.dir, Key: testKey, Client: ipctest.As(w.t, machine.Sentinel, link),
 		Now: func() time.Time { return time.Now().Add(time.Duration(w.skew.Load())) }}))
@@ -372,7 +371,7 @@ func TestHundredPaymentsWithPowerCuts(t *testing.T) {
 				t.Fatal("the power was never cut")
 			}
 			w.Close()
-			torn := append(onDisk[:bytes.LastIndexByte(onDisk, '\n')+1], `{"payee":"s1.te`...)
+			torn := slices.Concat(onDisk[:bytes.LastIndexByte(onDisk, '\n')+1], []byte(`{"payee":"s1.te`))
 			w.check(os.WriteFile(path, torn, 0o600))
 
 			always := func(string) bool { return true }
