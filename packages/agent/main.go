@@ -38,6 +38,8 @@ func run(ctx context.Context, mode string) error {
 		return loop.Turn(ctx, store, connectors, append(tools.Files("/"), webPage))
 	case "errand":
 		return loop.Errand(ctx, os.Stdin, os.Stdout, connectors, []tool.Tool{tools.Search(connectors), webPage})
+	case "errand browser":
+		return loop.Errand(ctx, os.Stdin, os.Stdout, connectors, []tool.Tool{tools.Search(connectors), webPage, tools.Browser(ctx, connectors)})
 	}
-	return errors.New("usage: agent turn|errand")
+	return errors.New("usage: agent turn|errand [browser]")
 }

@@ -86,25 +86,7 @@ func packAddCommand() *cobra.Command {
 		Use: "add NAME", Short: "Build a pack and add it, in place of any of that name", Args: cobra.ExactArgs(1),
 		Example: "  bailey pack add dev --debian git,python3\n  bailey exec --pack dev -- python3 --version",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			p := api.Pack{Name: args[0], Source: "file " + filepath.Base(file)}
-			if err := api.CheckPackName(p.Name); err != nil {
-				return err
-			}
-			if _, err := call(cmd, api.PackList, ipc.None{}); err != nil { // before minutes of building
-				return err
-			}
-			if file == "" {
-				dir, err := os.MkdirTemp("", "bailey")
-				if err != nil {
-					return err
-				}
-				defer os.RemoveAll(dir)
-				file, p.Source = filepath.Join(dir, "pack"), source.String()
-				if err := pack.Build(cmd.Context(), source, file, progress); err != nil {
-					return err
-				}
-			}
-			p, err := uploadPack(cmd.Context(), p, file)
+			p, err := addPack(cmd, args[0], source, file)
 			if err != nil {
 				return err
 			}
@@ -113,6 +95,29 @@ func packAddCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&file, "file", "", "take it from a `FILE` that bailey pack build made")
 	return packSource(cmd, &source, "file")
+}
+
+// addPack adds the pack in file, or with no file builds it from source.
+func addPack(cmd *cobra.Command, name string, source pack.Source, file string) (api.Pack, error) {
+	p := api.Pack{Name: name, Source: "file " + filepath.Base(file)}
+	if err := api.CheckPackName(p.Name); err != nil {
+		return p, err
+	}
+	if _, err := call(cmd, api.PackList, ipc.None{}); err != nil { // before minutes of building
+		return p, err
+	}
+	if file == "" {
+		dir, err := os.MkdirTemp("", "bailey")
+		if err != nil {
+			return p, err
+		}
+		defer os.RemoveAll(dir)
+		file, p.Source = filepath.Join(dir, "pack"), source.String()
+		if err := pack.Build(cmd.Context(), source, file, progress); err != nil {
+			return p, err
+		}
+	}
+	return uploadPack(cmd.Context(), p, file)
 }
 
 func uploadPack(ctx context.Context, p api.Pack, file string) (api.Pack, error) {

@@ -91,14 +91,14 @@ func (c *Cell) build(sh shape) (*shell, error) {
 		return nil, err
 	}
 	s.env = environment(sh)
-	if err := c.assemble(s, mounts); err != nil {
+	if err := c.assemble(s, mounts, sh.browser); err != nil {
 		c.discard(s)
 		return nil, fmt.Errorf("build a job: %w", err)
 	}
 	return s, nil
 }
 
-func (c *Cell) assemble(s *shell, mounts []mount) (err error) {
+func (c *Cell) assemble(s *shell, mounts []mount, browser bool) (err error) {
 	// A loop device's number is used again, so each job's areas are declared afresh.
 	for _, m := range mounts {
 		if err := c.Labels.Know(m.from, m.area); err != nil {
@@ -111,7 +111,7 @@ func (c *Cell) assemble(s *shell, mounts []mount) (err error) {
 	if err := s.spawn(); err != nil {
 		return err
 	}
-	if err := s.sendMounts(mounts, c.jobMemory()/2); err != nil {
+	if err := s.sendMounts(mounts, plan.Build{TmpBytes: c.jobMemory() / 2, Browser: browser}); err != nil {
 		return err
 	}
 	var built plan.Built
@@ -170,13 +170,12 @@ func (s *shell) spawn() error {
 	return nil
 }
 
-func (s *shell) sendMounts(mounts []mount, tmpBytes uint64) error {
+func (s *shell) sendMounts(mounts []mount, build plan.Build) error {
 	userns, err := s.namespace("user")
 	if err != nil {
 		return err
 	}
 	defer userns.Close()
-	build := plan.Build{TmpBytes: tmpBytes}
 	var trees []*os.File
 	defer func() { packet.CloseAll(trees) }()
 	for _, m := range mounts {

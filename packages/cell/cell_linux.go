@@ -119,7 +119,7 @@ func (c *Cell) answer(caller *packet.Conn, peer *machine.Service) error {
 			return err
 		}
 		return c.run(caller, spec, network, files)
-	case peer == machine.Store && request.Start != nil:
+	case peer == machine.Store && request.Start != nil && request.Start.Kind != job.Browser:
 		return c.run(caller, request.Start, true, files)
 	case peer == machine.Sentinel && request.Feed != nil:
 		return c.feed.serve(caller, request.Feed, c.Labels.Table)

@@ -21,14 +21,15 @@ const skeleton = machine.Run + "/skeleton"
 
 // A shape is all that must be known of a job before it can be built.
 type shape struct {
-	areas  bool
-	home   string
-	pack   string // where it is mounted
-	device uint64 // the pack's, which changes when the pack is replaced
+	areas   bool
+	browser bool
+	home    string
+	pack    string // where it is mounted
+	device  uint64 // the pack's, which changes when the pack is replaced
 }
 
 func (c *Cell) shapeOf(spec *job.Spec) (s shape, err error) {
-	s = shape{areas: spec.Areas, home: spec.Home}
+	s = shape{areas: spec.Areas, home: spec.Home, browser: spec.Kind == job.Browser}
 	if spec.Pack == "" {
 		return s, nil
 	}

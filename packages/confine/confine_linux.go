@@ -14,7 +14,8 @@ import (
 )
 
 // Job confines a job's first process once it has built the job's namespaces.
-func Job() error {
+// Only a browser's job may nest more, for Chromium's own sandbox.
+func Job(browser bool) error {
 	header := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
 	var none [2]unix.CapUserData
 	if _, _, errno := syscall.AllThreadsSyscall(unix.SYS_CAPSET, uintptr(unsafe.Pointer(&header)), uintptr(unsafe.Pointer(&none)), 0); errno != 0 {
@@ -27,7 +28,10 @@ func Job() error {
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
 		return err
 	}
-	return filter(true)
+	if browser {
+		return filter(sandboxes)
+	}
+	return filter(processes)
 }
 
 // Service turns a root process into s. The caller must be locked to its
@@ -47,7 +51,7 @@ func Service(s *machine.Service) error {
 	if syscall.Setuid(0) == nil {
 		return errors.New("root came back after it was dropped")
 	}
-	return filter(false)
+	return filter(threads)
 }
 
 // restrict allows only these files, and no signal or abstract socket of another

@@ -52,8 +52,19 @@ var absent = []string{"clone3", "io_uring_setup"}
 const newNamespaces = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET |
 	unix.CLONE_NEWIPC | unix.CLONE_NEWUTS | unix.CLONE_NEWCGROUP
 
-// policy allows the ordinary calls, and new processes only if forks is set.
-func policy(forks bool) seccomp.Policy {
+// sandboxNamespaces are those that Chromium puts its renderers in.
+const sandboxNamespaces = unix.CLONE_NEWUSER | unix.CLONE_NEWPID | unix.CLONE_NEWNET
+
+// A profile says what a process may do beyond the ordinary calls.
+type profile int
+
+const (
+	threads   profile = iota // a service
+	processes                // a job
+	sandboxes                // Chromium's job
+)
+
+func policy(p profile) seccomp.Policy {
 	allow := seccomp.SyscallGroup{Action: seccomp.ActionAllow, Names: strings.Fields(ordinary)}
 	when := func(name string, conditions ...seccomp.Condition) {
 		allow.NamesWithCondtions = append(allow.NamesWithCondtions, seccomp.NameWithConditions{Name: name, Conditions: conditions})
@@ -62,7 +73,12 @@ func policy(forks bool) seccomp.Policy {
 		return seccomp.Condition{Argument: argument, Operation: seccomp.Equal, Value: value}
 	}
 	clone := []seccomp.Condition{{Operation: seccomp.BitsNotSet, Value: newNamespaces}}
-	if forks {
+	if p == sandboxes {
+		clone[0].Value &^= sandboxNamespaces
+		allow.Names = append(allow.Names, "chroot")
+		when("unshare", is(0, unix.CLONE_NEWUSER))
+	}
+	if p != threads {
 		allow.Names = append(allow.Names, "fork", "vfork")
 	} else {
 		clone = append(clone, seccomp.Condition{Operation: seccomp.BitsSet, Value: unix.CLONE_THREAD})
@@ -79,8 +95,8 @@ func policy(forks bool) seccomp.Policy {
 	}
 }
 
-func filter(forks bool) error {
-	err := seccomp.LoadFilter(seccomp.Filter{NoNewPrivs: true, Flag: seccomp.FilterFlagTSync, Policy: policy(forks)})
+func filter(p profile) error {
+	err := seccomp.LoadFilter(seccomp.Filter{NoNewPrivs: true, Flag: seccomp.FilterFlagTSync, Policy: policy(p)})
 	if err != nil {
 		return fmt.Errorf("load the seccomp filter: %w", err)
 	}

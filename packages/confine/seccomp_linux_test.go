@@ -10,8 +10,8 @@ import (
 )
 
 // allows runs the assembled filter, as the kernel would.
-func allows(t *testing.T, forks bool) func(arch, nr uint32, args ...uint64) bool {
-	p := policy(forks)
+func allows(t *testing.T, profile profile) func(arch, nr uint32, args ...uint64) bool {
+	p := policy(profile)
 	program, err := p.Assemble()
 	if err != nil {
 		t.Fatal(err)
@@ -38,7 +38,7 @@ func allows(t *testing.T, forks bool) func(arch, nr uint32, args ...uint64) bool
 const amd64 = unix.AUDIT_ARCH_X86_64
 
 func TestFilterRefusesTheWaysOut(t *testing.T) {
-	allowed := allows(t, true)
+	allowed := allows(t, processes)
 	for _, nr := range []uint32{
 		unix.SYS_IO_URING_SETUP, unix.SYS_PTRACE, unix.SYS_BPF, unix.SYS_MOUNT, unix.SYS_FSOPEN, unix.SYS_OPEN_TREE,
 		unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_UNSHARE, unix.SYS_SETNS, unix.SYS_CLONE3, unix.SYS_PERF_EVENT_OPEN,
@@ -57,7 +57,7 @@ func TestFilterRefusesTheWaysOut(t *testing.T) {
 // Every small value is tried, because the assembler compares an argument that
 // failed one rule with the call numbers of the rules after it.
 func TestFilterOnSockets(t *testing.T) {
-	allowed := allows(t, true)
+	allowed := allows(t, processes)
 	for family := range uint64(64) {
 		for protocol := range uint64(64) {
 			want := family == unix.AF_UNIX || family == unix.AF_INET || family == unix.AF_INET6 ||
@@ -70,7 +70,7 @@ func TestFilterOnSockets(t *testing.T) {
 }
 
 func TestFilterOnClone(t *testing.T) {
-	job, service := allows(t, true), allows(t, false)
+	job, service := allows(t, processes), allows(t, threads)
 	for bit := range 32 {
 		flag := uint64(1) << bit
 		if got, want := job(amd64, unix.SYS_CLONE, flag), flag&newNamespaces == 0; got != want {
@@ -78,6 +78,20 @@ func TestFilterOnClone(t *testing.T) {
 		}
 		if got, want := service(amd64, unix.SYS_CLONE, flag), flag == unix.CLONE_THREAD; got != want {
 			t.Errorf("a service's clone(%#x) allowed: %v", flag, got)
+		}
+	}
+}
+
+func TestTheBrowsersFilterAddsOnlyItsSandbox(t *testing.T) {
+	job, browser := allows(t, processes), allows(t, sandboxes)
+	for nr := range uint32(512) {
+		for bit := range 33 {
+			flag := uint64(1) << bit
+			added := nr == unix.SYS_CHROOT || nr == unix.SYS_UNSHARE && flag == unix.CLONE_NEWUSER ||
+				nr == unix.SYS_CLONE && (flag == unix.CLONE_NEWUSER || flag == unix.CLONE_NEWPID || flag == unix.CLONE_NEWNET)
+			if j, b := job(amd64, nr, flag), browser(amd64, nr, flag); added && (j || !b) || !added && j != b {
+				t.Errorf("call %d(%#x): a job may: %v, the browser may: %v", nr, flag, j, b)
+			}
 		}
 	}
 }

@@ -19,6 +19,9 @@ const (
 	Tool   Kind = "tool"   // a command that a model wrote
 	Exec   Kind = "exec"   // a command that the owner typed
 	Sealed Kind = "sealed" // a connector's own fixed program; Args[0] names its row in the cell's table
+
+	// Browser is what the cell makes of the sealed job that runs Chromium. It starts clean, and may nest namespaces.
+	Browser Kind = "browser"
 )
 
 // Origin says why a job runs. Cards and the audit log show it.

@@ -59,7 +59,7 @@ func build(supervisor *packet.Conn) ([]*os.File, error) {
 		return nil, fmt.Errorf("build the network: %w", err)
 	}
 	unix.Umask(0o022)
-	return sockets, errors.Join(unix.Sethostname([]byte("bailey")), confine.Job())
+	return sockets, errors.Join(unix.Sethostname([]byte("bailey")), confine.Job(b.Browser))
 }
 
 func run(command plan.Command, files []*os.File) job.Exit {

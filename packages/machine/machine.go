@@ -63,7 +63,7 @@ var (
 )
 
 // Launched lists every service but the supervisor.
-var Launched = []*Service{Vault, Gateway, Sentinel, Store, Model, Mail, MCP, Search, Calendar, Wallet}
+var Launched = []*Service{Vault, Gateway, Sentinel, Store, Model, Mail, MCP, Search, Calendar, Wallet, Browser}
 
 // AreaUID owns every file of the areas on disk. It is also who a job is
 // inside its own user namespace.

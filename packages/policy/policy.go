@@ -65,7 +65,11 @@ func (p *Policy) Decide(a *action.Action, accounts []string) Ruling {
 		return Ruling{}
 	}
 	method, _, _ := strings.Cut(a.Summary[:min(len(a.Summary), 32)], " ")
-	f := facts{a.Job.Kind, a.Class, a.Via, action.Target{Host: a.Target.Host, Port: a.Target.Port}, method, a.Labels, len(accounts), a.Stream, a.Credential}
+	kind := a.Job.Kind
+	if kind == job.Browser { // a rule for errands holds in their browsers
+		kind = job.Errand
+	}
+	f := facts{kind, a.Class, a.Via, action.Target{Host: a.Target.Host, Port: a.Target.Port}, method, a.Labels, len(accounts), a.Stream, a.Credential}
 	p.mu.RLock()
 	ruling, ok := p.cached[f]
 	p.mu.RUnlock()

@@ -38,6 +38,7 @@ type route struct {
 	own    bool // a read of the owner's own account, which any job's labels allow
 	effect bool // the connector prepares it first, and class is only the floor
 	site   bool // an effect whose reply carries the label of the account's first host
+	clean  bool // only for a job that has read nothing private; the connector gets an api.FromJob
 }
 
 // agent is the usual list of callers: the agent, or the store for it.
@@ -60,6 +61,9 @@ var routes = map[ipc.Endpoint]route{
 	api.MailDraft.Endpoint:      {class: action.Write, callers: agent, effect: true, adds: label.Mail | label.Untrusted},
 	api.MailChange.Endpoint:     {class: action.Write, callers: agent, effect: true, adds: label.Mail | label.Untrusted},
 	api.MailSend.Endpoint:       {class: action.Send, callers: agent, effect: true, adds: label.Mail | label.Untrusted},
+
+	api.BrowserOpen.Endpoint: {class: action.Read, callers: []job.Kind{job.Errand}, clean: true, adds: label.Untrusted},
+	api.BrowserDo.Endpoint:   {class: action.Read, callers: []job.Kind{job.Errand}, clean: true, adds: label.Untrusted},
 
 	api.ModelChat.Endpoint:   {class: action.Send, callers: []job.Kind{job.Agent, job.Errand, store}},
 	api.ModelEmbed.Endpoint:  {class: action.Send, callers: []job.Kind{store}},
@@ -144,6 +148,15 @@ func (s *Sentinel) pass(ctx context.Context, c *call) error {
 		a.Digest = sha256.Sum256(c.body) // the log keeps no prompt
 	} else {
 		a.Payload = c.body
+	}
+	if c.clean {
+		if !a.Labels.Clean() {
+			return s.refuse(a, byTable, "", "only an errand that has read nothing private may use the "+c.Service)
+		}
+		var err error
+		if c.body, err = json.Marshal(api.FromJob[json.RawMessage]{Job: a.Job, In: c.body}); err != nil {
+			return err
+		}
 	}
 	if c.class != "" {
 		if err := s.Authorize(ctx, a, c.entry); err != nil {

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 
+	"bailey/packages/connectors/browser"
 	"bailey/packages/connectors/calendar"
 	"bailey/packages/connectors/mail"
 	"bailey/packages/connectors/mcp"
@@ -30,6 +31,7 @@ var mains = map[string]func(net.Listener) error{
 	"mcp":      mcp.Main,
 	"calendar": calendar.Main,
 	"mail":     mail.Main,
+	"browser":  browser.Main,
 	"model":    model.Main,
 	"search":   search.Main,
 }

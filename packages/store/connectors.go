@@ -22,13 +22,21 @@ var offers = map[string]func(ctx context.Context, s *Store, accounts []api.Conne
 	},
 }
 
-// connectorTools keeps one order, so that a provider's prompt cache holds.
-func (s *Store) connectorTools(ctx context.Context) (tools []tool.Tool) {
+func (s *Store) accounts(ctx context.Context) []api.Connection {
 	accounts, err := ipc.Retry(ctx, func() ([]api.Connection, error) { return api.Connections.Do(ctx, s.Services, ipc.None{}) })
 	if err != nil {
 		stdlog.Print("list the connected accounts: ", err)
 	}
-	for len(accounts) > 0 {
+	return accounts
+}
+
+func (s *Store) hasBrowser(ctx context.Context) bool {
+	return slices.ContainsFunc(s.accounts(ctx), func(c api.Connection) bool { return c.Kind == api.BrowserConnect.Service })
+}
+
+// connectorTools keeps one order, so that a provider's prompt cache holds.
+func (s *Store) connectorTools(ctx context.Context) (tools []tool.Tool) {
+	for accounts := s.accounts(ctx); len(accounts) > 0; {
 		kind := accounts[0].Kind
 		n := slices.IndexFunc(accounts, func(c api.Connection) bool { return c.Kind != kind })
 		if n < 0 {

@@ -11,6 +11,7 @@ package plan
 type Build struct {
 	Mounts   []string `json:"mounts"`
 	TmpBytes uint64   `json:"tmp_bytes"`
+	Browser  bool     `json:"browser,omitempty"` // it gets the wider seccomp profile
 }
 
 // Built says that the job is confined and ready, or why not.

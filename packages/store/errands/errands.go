@@ -35,6 +35,7 @@ const (
 	maxBriefs   = 12   // on one card
 	maxRunning  = 4    // errands at once, over all chats
 	maxSteps    = 16
+	maxBrowsing = 40 // steps, with a browser
 	maxFindings = 12 << 10
 )
 
@@ -63,6 +64,7 @@ type Config struct {
 	Cell     jobs.Cell
 	Services *ipc.Client
 	Contacts func(context.Context) ([]string, error) // the names of the people whom the owner knows
+	Browser  func(context.Context) bool              // reports whether one is connected
 }
 
 // A Desk sends out errands.
@@ -153,7 +155,11 @@ func (d *Desk) release(ctx context.Context, agent job.Info, labels label.Set, su
 
 // run runs an errand on a released brief. It is told nothing more once it has started.
 func (d *Desk) run(ctx context.Context, origin job.Origin, history []llm.Message, brief string) (string, label.Set, error) {
-	prompt, err := d.prompt(ctx, history, brief)
+	args, steps := []string{jobs.Agent, "errand"}, maxSteps
+	if d.Browser(ctx) {
+		args, steps = append(args, "browser"), maxBrowsing
+	}
+	prompt, err := d.prompt(ctx, history, brief, steps)
 	if err != nil {
 		return "", 0, err
 	}
@@ -164,7 +170,7 @@ func (d *Desk) run(ctx context.Context, origin job.Origin, history []llm.Message
 		return "", 0, context.Cause(ctx)
 	}
 	origin.Kind, origin.Title = job.Errand, brief
-	spec := job.Spec{Origin: origin, Args: []string{jobs.Agent, "errand"}}
+	spec := job.Spec{Origin: origin, Args: args}
 	if len(history) > 0 {
 		spec.Labels = label.Untrusted
 	}
@@ -179,13 +185,13 @@ func (d *Desk) run(ctx context.Context, origin job.Origin, history []llm.Message
 	return findings.String(), labels | label.Untrusted, nil
 }
 
-func (d *Desk) prompt(ctx context.Context, history []llm.Message, brief string) ([]byte, error) {
+func (d *Desk) prompt(ctx context.Context, history []llm.Message, brief string, steps int) ([]byte, error) {
 	model, err := ipc.Retry(ctx, func() (api.Model, error) { return api.ModelGet.Do(ctx, d.Services, ipc.None{}) })
 	if err != nil {
 		return nil, err
 	}
 	today := time.Now().UTC().Format("\n\n[Today in UTC is Monday 2 January 2006.]")
-	return json.Marshal(api.Prompt{Context: model.Context, Steps: maxSteps, Request: llm.Request{
+	return json.Marshal(api.Prompt{Context: model.Context, Steps: steps, Request: llm.Request{
 		System:   []string{instance.Prompt("errand")},
 		Messages: append(history, llm.Message{Role: llm.User, Text: brief + today}),
 	}})

@@ -8,7 +8,7 @@ import { repeat } from "./live.js";
 const settling = 800;
 
 /** @type {Record<string, string>} */
-const askers = { agent: "Bailey", errand: "An errand", tool: "A command that Bailey ran", exec: "A command that you ran" };
+const askers = { agent: "Bailey", errand: "An errand", browser: "An errand's browser", tool: "A command that Bailey ran", exec: "A command that you ran" };
 /** @type {Record<string, string>} */
 const questions = {
   brief: "Hand this text to an errand on the web?", change: "Make this change?",

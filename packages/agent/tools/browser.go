@@ -1,0 +1,54 @@
+package tools
+
+import (
+	"context"
+	"sync"
+
+	"bailey/packages/api"
+	"bailey/packages/ipc"
+	"bailey/packages/label"
+	"bailey/packages/tool"
+)
+
+// Browser returns the tool that drives an errand's browser. That starts at its
+// first use, again if it has ended, and ends with life.
+func Browser(life context.Context, connectors *ipc.Client) tool.Tool {
+	var mu sync.Mutex
+	var ended chan error // nil while none is open
+	return tool.New("browser",
+		`Use a real browser, for pages that need scripts or forms; web_page is quicker for the rest. It has no logins. Make one call at a time. `+
+			`Each returns the page as text, in which [7 button "Go"] has ref 7. Verbs: go (url); click (ref); type (ref, text, submit); select (ref, text); `+
+			`scroll (to ref, or to the end, to load more); wait (for text, or for any change); read (part, of a long page).`,
+		`"verb":{"type":"string","enum":["go","click","type","select","scroll","wait","read"]},"url":{"type":"string"},"ref":{"type":"integer"},`+
+			`"text":{"type":"string"},"submit":{"type":"boolean","description":"press Enter after typing"},"part":{"type":"integer"}`,
+		[]string{"verb"},
+		func(ctx context.Context, _ tool.Call, step api.BrowserStep) (string, label.Set, error) {
+			mu.Lock()
+			defer mu.Unlock()
+			if ended == nil || len(ended) > 0 {
+				var err error
+				if ended, err = openBrowser(life, connectors); err != nil {
+					return "", 0, err
+				}
+			}
+			text, err := api.BrowserDo.Do(ctx, connectors, step)
+			return text, 0, err
+		})
+}
+
+// openBrowser returns, once the browser is ready, a channel that gets a value when it has ended.
+func openBrowser(life context.Context, connectors *ipc.Client) (chan error, error) {
+	ready, ended := make(chan struct{}, 1), make(chan error, 1)
+	go func() {
+		ended <- api.BrowserOpen.Do(life, connectors, ipc.None{}, func(ipc.None) error {
+			ready <- struct{}{}
+			return nil
+		})
+	}()
+	select {
+	case <-ready:
+		return ended, nil
+	case err := <-ended:
+		return nil, err
+	}
+}

@@ -1,0 +1,29 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"bailey/image/pack"
+	"bailey/packages/api"
+	"bailey/packages/ipc"
+)
+
+func init() {
+	var file string
+	cmd := &cobra.Command{
+		Use: "browser", Short: "Give errands a web browser, with no logins; run it again to update Chromium", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			source := pack.Source{Debian: []string{"chromium-headless-shell", "libnss3-tools", "fonts-dejavu-core"}}
+			if _, err := addPack(cmd, api.BrowserPack, source, file); err != nil {
+				return err
+			}
+			in := api.Connecting[ipc.None]{Connection: api.Connection{Name: "chromium"}}
+			if err := tryAccount(cmd, api.BrowserConnect, &in); err != nil {
+				return err
+			}
+			return done(in.Connection, "Errands now have a browser. It has no logins, and cannot pay.")
+		},
+	}
+	cmd.Flags().StringVar(&file, "file", "", "take Chromium from a `FILE` that bailey pack build made")
+	connectCommand.AddCommand(cmd)
+}

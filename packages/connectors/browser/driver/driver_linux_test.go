@@ -1,0 +1,236 @@
+package driver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"regexp"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+	"unicode/utf8"
+)
+
+var pages = map[string]string{
+	"/shop": `<title>Shop</title><h1>Basket</h1><p id=out>Nothing yet</p>
+		<div id=rows><p>Tea <button onclick="out.innerText='Paid tea '+event.isTrusted">Pay</button>
+		<p>Rum <button onclick="out.innerText='Paid rum '+event.isTrusted">Pay</button></div>
+		<button onclick="setTimeout(() => { rows.innerHTML += '' })">Redraw</button>
+		<button onclick="this.innerText='Order now'">Cancel</button>
+		<button onclick="document.body.insertAdjacentHTML('beforeend', '<div style=position:fixed;inset:0></div>')">Cover</button>
+		<button onclick="out.innerText='Sure: '+confirm('Really?')">Ask</button>
+		<button onclick="setTimeout(() => out.innerText='Arrived', 1500)">Later</button>
+		<a href=/form target=_blank>New tab</a> <a href=/file download>Save</a> <a href=file:///etc/passwd>Local</a>
+		<p hidden>unseen</p><script>document.cookie='k=crumb'</script>
+		<div style=height:3000px></div><iframe src=http://pay.test/card></iframe><iframe src=/near></iframe>
+		<script>onscroll = () => { if (scrollY > 2000) out.innerText = 'Scrolled' }</script>`,
+	"/card": `<div style=height:400px></div><input aria-label=Holder id=h><button onclick="this.after('Hello '+h.value)">Greet</button>`,
+	"/near": `<button onclick="this.after('Near was clicked')">Near</button>`,
+	"/form": `<form action=/echo><label>Name <input name=name value=old></label><input aria-label=Old name=old value=x>
+		<select aria-label=Size name=size><option>Small<option value=l>Large</select><input type=date aria-label=Day name=day>
+		<label style=position:relative><input type=checkbox name=wrap style=position:absolute;z-index:-1>Gift wrap</label><button>Send</button></form>`,
+	"/login": `<form action=/echo><input type=password aria-label=Password value=preset><input aria-label=Card autocomplete="billing cc-number" value=4242>
+		<input aria-label=Key name=key oninput="out.innerText=document.title='Key '+this.value; this.value=this.value.toUpperCase()"></form><p id=out></p>
+		<iframe src=http://pay.test/card></iframe>`,
+	"/huge": strings.Repeat("<i>a</i>", maxElements),
+}
+
+func site(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	if r.URL.Path == "/echo" {
+		fmt.Fprint(w, "Got ", strings.ReplaceAll(r.URL.RawQuery, "&", " "))
+	} else if strings.HasPrefix(r.URL.Path, "/usr/share/doc/") {
+		http.ServeFile(w, r, r.URL.Path)
+	} else {
+		fmt.Fprint(w, pages[r.URL.Path])
+	}
+}
+
+// chromium starts the real one, with its sandbox, on a web of one server.
+func chromium(t *testing.T) *Browser {
+	server := httptest.NewServer(http.HandlerFunc(site))
+	t.Cleanup(server.Close)
+	home, err := os.MkdirTemp("", "chromium")
+	must(t, errors.Join(err, os.Chmod(home, 0o777)))
+	commands, to, err1 := os.Pipe()
+	from, replies, err2 := os.Pipe()
+	must(t, errors.Join(err1, err2))
+	cmd := exec.Command("/usr/lib/chromium/chromium-headless-shell", append(Flags, "--user-data-dir="+home,
+		"--host-resolver-rules=MAP *.test "+server.Listener.Addr().String()+",MAP * ~NOTFOUND")...)
+	cmd.Env, cmd.ExtraFiles, cmd.SysProcAttr = []string{"HOME=" + home}, []*os.File{commands, replies}, &syscall.SysProcAttr{Setpgid: true}
+	if os.Getuid() == 0 {
+		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: 65534, Gid: 65534} // its sandbox refuses root
+	}
+	must(t, errors.Join(cmd.Start(), commands.Close(), replies.Close()))
+	t.Cleanup(func() {
+		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
+		_ = cmd.Wait()
+		os.RemoveAll(home)
+	})
+	b, err := Attach(t.Context(), from, to)
+	must(t, err)
+	return b
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func refused(t *testing.T, err error, why string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), why) {
+		t.Errorf("got %v, want an error with %q", err, why)
+	}
+}
+
+// A visit is a test's time on a page.
+type visit struct {
+	*Browser
+	t    *testing.T
+	text string
+}
+
+// after checks how a verb went, and what the page then shows.
+func (v *visit) after(err error, want ...string) {
+	v.t.Helper()
+	must(v.t, err)
+	v.text, err = v.Snapshot(v.t.Context(), 0)
+	must(v.t, err)
+	for _, part := range want {
+		if !strings.Contains(v.text, part) {
+			v.t.Fatalf("%q is not in:\n%s", part, v.text)
+		}
+	}
+}
+
+func (v *visit) lacks(parts ...string) {
+	v.t.Helper()
+	for _, part := range parts {
+		if strings.Contains(strings.ToLower(v.text), part) {
+			v.t.Errorf("%q is in:\n%s", part, v.text)
+		}
+	}
+}
+
+// ref returns the reference of the last element of that name.
+func (v *visit) ref(name string) int {
+	v.t.Helper()
+	all := regexp.MustCompile(`\[(\d+) \w+ "`+name+`"`).FindAllStringSubmatch(v.text, -1)
+	if all == nil {
+		v.t.Fatalf("nothing is named %q in:\n%s", name, v.text)
+	}
+	ref, _ := strconv.Atoi(all[len(all)-1][1])
+	return ref
+}
+
+func TestWithChromium(t *testing.T) {
+	b, ctx := chromium(t), t.Context()
+	on := func(name, path string, test func(*testing.T, *visit)) {
+		t.Run(name, func(t *testing.T) {
+			v := &visit{Browser: b, t: t}
+			v.after(b.Go(ctx, "http://shop.test"+path))
+			test(t, v)
+		})
+	}
+	on("two buttons of one name", "/shop", func(t *testing.T, v *visit) {
+		v.lacks("unseen", "crumb", "onclick")
+		rum := v.ref("Pay")
+		v.after(b.Click(ctx, rum), "Paid rum true", "# Basket")
+		v.after(b.Click(ctx, rum-1), "Paid tea true")
+	})
+	on("frames", "/shop", func(_ *testing.T, v *visit) {
+		v.after(b.Type(ctx, v.ref("Holder"), "Zoë 李", false), `"Holder" = "Zoë 李"`, "frame from http://pay.test")
+		v.after(b.Click(ctx, v.ref("Greet")), "Hello Zoë 李")
+		v.after(b.Click(ctx, v.ref("Near")), "Near was clicked")
+	})
+	on("stale references", "/shop", func(t *testing.T, v *visit) {
+		pay, cancel, ask := v.ref("Pay"), v.ref("Cancel"), v.ref("Ask")
+		must(t, errors.Join(b.Click(ctx, v.ref("Redraw")), b.Click(ctx, cancel)))
+		refused(t, b.Click(ctx, pay), "has changed")
+		refused(t, b.Click(ctx, cancel), "has changed")
+		v.after(nil, "Nothing yet", "Order now")
+		refused(t, b.Click(ctx, pay), "no element")
+		must(t, b.Go(ctx, "http://other.test/shop"))
+		refused(t, b.Click(ctx, ask), "has changed")
+	})
+	on("dialogs, waiting, scrolling and covers", "/shop", func(t *testing.T, v *visit) {
+		v.after(b.Click(ctx, v.ref("Ask")), "Sure: true", "accepted: Really?")
+		v.after(errors.Join(b.Click(ctx, v.ref("Later")), b.Wait(ctx, "arrived", time.Minute)), "Arrived")
+		v.after(errors.Join(b.Scroll(ctx, 0), b.Wait(ctx, "Scrolled", time.Minute)), "Scrolled")
+		v.after(b.Click(ctx, v.ref("Cover")))
+		refused(t, b.Click(ctx, v.ref("Pay")), "covers it")
+	})
+	on("no files", "/shop", func(t *testing.T, v *visit) {
+		for _, address := range []string{"file:///etc/passwd", "javascript:alert(1)", "chrome://version", "view-source:http://shop.test/", "data:text/html,a", "shop.test", ""} {
+			refused(t, b.Go(ctx, address), "starts with https://")
+		}
+		v.after(errors.Join(b.Click(ctx, v.ref("Save")), b.Wait(ctx, "Basket", 0)), "Basket")
+		v.after(b.Click(ctx, v.ref("Local")))
+		v.lacks("root:")
+	})
+	on("a form in a new tab", "/shop", func(t *testing.T, v *visit) {
+		v.after(errors.Join(b.Click(ctx, v.ref("New tab")), b.Wait(ctx, "Gift wrap", time.Minute)), "of: Small | Large")
+		refused(t, b.Select(ctx, v.ref("Size"), "Huge"), "only: Small | Large")
+		refused(t, b.Type(ctx, v.ref("Gift wrap"), "a", false), "takes no text")
+		refused(t, b.Type(ctx, v.ref("Day"), "soon", false), "write dates as")
+		v.after(errors.Join(b.Select(ctx, v.ref("Size"), "large"), b.Type(ctx, v.ref("Day"), "2027-03-01", false),
+			b.Type(ctx, v.ref("Old"), "", false), b.Click(ctx, v.ref("Gift wrap"))), `"Gift wrap" checked`)
+		v.after(b.Type(ctx, v.ref("Name ?"), "Ann", true), "Got name=Ann old= size=l day=2027-03-01 wrap=on")
+	})
+	on("secrets", "/login", func(t *testing.T, v *visit) {
+		const secret = "hunter two&more"
+		v.lacks("preset", "•", "4242")
+		refused(t, b.Fill(ctx, v.ref("Holder"), "http://shop.test", secret), "nothing was filled")
+		v.after(b.Fill(ctx, v.ref("Key"), "http://shop.test", secret), "Key (hidden)", `"Key" = "(hidden)"`, `"Holder"]`)
+		v.lacks("hunter")
+		v.after(b.Wait(ctx, "hunter", 0), "did not happen")
+	})
+	t.Run("too large", func(t *testing.T) {
+		must(t, b.Go(ctx, "http://shop.test/huge"))
+		_, err := b.Snapshot(ctx, 0)
+		refused(t, err, "too large")
+	})
+	const manual = "/usr/share/doc/bzip2/manual.html"
+	on("a real manual", manual, func(t *testing.T, v *visit) {
+		html, err := os.ReadFile(manual)
+		must(t, err)
+		parts := split(b.view.text)
+		t.Logf("%s: %d bytes of HTML, %d in a snapshot, %d in all %d parts", manual, len(html), len(v.text), len(b.view.text), len(parts))
+		last, err := b.Snapshot(ctx, len(parts))
+		if must(t, err); len(v.text) > len(html)/5 || len(parts) < 2 || !strings.HasSuffix(last, parts[len(parts)-1]) {
+			t.Errorf("the last part is:\n%s", last)
+		}
+	})
+}
+
+func TestABrowserThatBreaksTheProtocolIsGone(t *testing.T) {
+	for _, output := range []string{"", "junk\x00", strings.Repeat("a", maxMessage+1)} {
+		if _, err := Attach(context.Background(), strings.NewReader(output), io.Discard); !errors.Is(err, ErrGone) {
+			t.Errorf("after %.10q: %v", output, err)
+		}
+	}
+}
+
+func TestPartsLoseNothing(t *testing.T) {
+	for _, text := range []string{"", "a" + strings.Repeat("李", PartSize), strings.Repeat("a line\n", PartSize)} {
+		parts := split(text)
+		for _, part := range parts {
+			if len(part) > PartSize || !utf8.ValidString(part) {
+				t.Errorf("a part has %d bytes, or a cut character", len(part))
+			}
+		}
+		if strings.Join(parts, "") != text {
+			t.Errorf("the parts of %.10q do not add up", text)
+		}
+	}
+}

@@ -1,0 +1,108 @@
+package driver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"bailey/packages/clip"
+)
+
+// PartSize is how much of a page's text one snapshot has.
+const PartSize = 12 << 10
+
+// A view is the page as it was last looked at.
+type view struct {
+	document
+	title, text string
+	part        int // the one last shown, from 0
+	elements    map[int]element
+	lastRef     int // no number is given twice
+}
+
+// Snapshot returns a part of the page as it is now, counted from 1. Part 0 is
+// the one last shown, or the first of a new page.
+func (b *Browser) Snapshot(ctx context.Context, part int) (string, error) {
+	if err := b.look(ctx); err != nil {
+		return "", err
+	}
+	v := &b.view
+	parts := split(v.text)
+	if part < 0 || part > len(parts) {
+		return "", fmt.Errorf("the page has parts 1 to %d", len(parts))
+	} else if part > 0 {
+		v.part = part - 1
+	}
+	v.part = min(v.part, len(parts)-1)
+	head := fmt.Sprintf("%s\n%s\n", b.line(v.title, 200), b.line(v.url, 500))
+	b.state.Lock()
+	defer b.state.Unlock()
+	for _, note := range b.notes {
+		head += "(" + b.line(note, 300) + ")\n"
+	}
+	if b.notes = nil; len(parts) > 1 {
+		head += fmt.Sprintf("(Part %d of %d.)\n", v.part+1, len(parts))
+	}
+	return head + "\n" + parts[v.part], nil
+}
+
+// look renews the view. An element that is as it was keeps its number.
+func (b *Browser) look(ctx context.Context) (err error) {
+	for range 3 { // a page that is being replaced refuses
+		if err = b.lookOnce(ctx); !errors.Is(err, errRefused) || b.sleep(ctx, quiet) != nil {
+			break
+		}
+	}
+	return err
+}
+
+func (b *Browser) lookOnce(ctx context.Context) error {
+	tab, err := b.front(ctx)
+	if err != nil {
+		return err
+	}
+	w := writer{Browser: b, known: map[element]int{}, shown: map[int]element{}}
+	for ref, e := range b.view.elements {
+		w.known[e] = ref
+	}
+	doc, title, err := w.frame(ctx, tab, 0)
+	if err != nil {
+		return err
+	}
+	v := &b.view
+	if doc != v.document {
+		v.part = 0
+	}
+	v.document, v.title, v.text, v.elements = doc, title, b.hide(w.String()), w.shown
+	return nil
+}
+
+// split cuts text into parts, at the end of a line where one is near.
+func split(text string) (parts []string) {
+	for len(text) > PartSize {
+		end := strings.LastIndexByte(text[:PartSize], '\n') + 1
+		if end < PartSize/2 {
+			for end = PartSize; end > PartSize-utf8.UTFMax && !utf8.RuneStart(text[end]); {
+				end--
+			}
+		}
+		parts, text = append(parts, text[:end]), text[end:]
+	}
+	return append(parts, text)
+}
+
+const hidden = "(hidden)"
+
+func (b *Browser) hide(text string) string {
+	for _, secret := range b.secrets {
+		text = strings.ReplaceAll(text, secret, hidden)
+	}
+	return text
+}
+
+// line hides before it cuts, so that no piece of a secret is left.
+func (b *Browser) line(text string, limit int) string { return clip.Line(b.hide(text), limit) }
+
+func squeeze(text string) string { return strings.Join(strings.Fields(text), " ") }
