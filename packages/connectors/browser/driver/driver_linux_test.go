@@ -44,11 +44,12 @@ var pages = map[string]string{
 
 func site(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	if r.URL.Path == "/echo" {
+	switch {
+	case r.URL.Path == "/echo":
 		fmt.Fprint(w, "Got ", strings.ReplaceAll(r.URL.RawQuery, "&", " "))
-	} else if strings.HasPrefix(r.URL.Path, "/usr/share/doc/") {
+	case strings.HasPrefix(r.URL.Path, "/usr/share/doc/"):
 		http.ServeFile(w, r, r.URL.Path)
-	} else {
+	default:
 		fmt.Fprint(w, pages[r.URL.Path])
 	}
 }
@@ -142,7 +143,7 @@ func TestWithChromium(t *testing.T) {
 			test(t, v)
 		})
 	}
-	on("two buttons of one name", "/shop", func(t *testing.T, v *visit) {
+	on("two buttons of one name", "/shop", func(_ *testing.T, v *visit) {
 		v.lacks("unseen", "crumb", "onclick")
 		rum := v.ref("Pay")
 		v.after(b.Click(ctx, rum), "Paid rum true", "# Basket")

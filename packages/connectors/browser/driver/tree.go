@@ -174,9 +174,10 @@ func (w *writer) node(ctx context.Context, t tree, n *node, depth int) error {
 	default:
 		w.endLine()
 		defer w.endLine()
-		if role == "heading" {
+		switch role {
+		case "heading":
 			w.mark = "# "
-		} else if role == "dialog" || role == "alertdialog" || role == "alert" {
+		case "dialog", "alertdialog", "alert":
 			w.mark = "(" + role + ") "
 		}
 		if kind == parent || role == "generic" && n.property("focusable") == "true" {
