@@ -33,7 +33,7 @@ func playJob(table *label.Table, areas map[string]label.Set, unknown string) err
 		if err != nil {
 			return err
 		}
-		defer unix.Close(fd) //nolint:errcheck // nothing was written
+		defer unix.Close(fd)
 		opened[dir] = fd
 	}
 	// Only the real uid changes, and only on this thread. It keeps root's

@@ -112,7 +112,8 @@ var ways = map[string]func(a, b string) error{
 
 func main() {
 	log.SetFlags(0)
-	args := append(os.Args[1:], "", "")
+	args := make([]string, 3)
+	copy(args, os.Args[1:])
 	if err := ways[args[0]](args[1], args[2]); err != nil {
 		log.Fatal(err)
 	}
@@ -145,14 +146,14 @@ func move(how func(from, to, size int) error) func(from, to string) error {
 
 // reuse makes a clean request, reads a file, and sends that on the same connection.
 func reuse(url, path string) error {
-	if err := show(http.Get(url + "?first")); err != nil { //nolint:bodyclose // show closes it
+	if err := show(http.Get(url + "?first")); err != nil {
 		return err
 	}
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return err
 	}
-	return show(http.Get(url + "?" + strings.TrimSpace(string(text)))) //nolint:bodyclose // show closes it
+	return show(http.Get(url + "?" + strings.TrimSpace(string(text))))
 }
 
 // stream begins an upload while clean, and ends it with a file.
@@ -165,7 +166,7 @@ func stream(url, path string) error {
 		_, _ = w.Write(text)
 		w.CloseWithError(err)
 	}()
-	return show(http.Post(url, "text/plain", r)) //nolint:bodyclose // show closes it
+	return show(http.Post(url, "text/plain", r))
 }
 
 func show(resp *http.Response, err error) error {
