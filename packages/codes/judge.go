@@ -5,40 +5,71 @@ import (
 	"strings"
 )
 
-// isCode judges a token. The less it looks like a code, the plainer the words around it must be.
+// isCode judges a token. Near words about codes or getting in, whatever looks
+// like a code is one, unless it is named as something else. The less it looks
+// like a code, the plainer those words must be.
 func (t *text) isCode(tok token, m message) bool {
 	if tok.shape == ordinary {
 		return false
 	}
 	s := tok.span
 	sentence := t.sentence(s, 100)
-	said := t.near(s, s.start-sentence.start, sentence.end-s.end)
-	wide := t.near(s, 200, 120) | m.subject
-	alone, size := t.alone(s), len(t.value(s))
-	shown := alone || t.at(t.before(s.start)) == ':'
-	named := t.named(s, secret|code)
-	guarded := wide&secret != 0 || wide&code != 0 && (wide&(entry|guard) != 0 || wide&(enter|keep) == enter)
+	e := evidence{message: m, said: t.near(s, s.start-sentence.start, sentence.end-s.end), wide: t.near(s, 200, 120) | m.subject, alone: t.alone(s)}
+	e.shown, e.named = e.alone || t.at(t.before(s.start)) == ':', t.named(s, secret|code)
+	e.guarded = e.wide&secret != 0 || e.wide&code != 0 && (e.wide&(entry|guard) != 0 || e.wide&(enter|keep) == enter)
 	switch {
-	case t.kept(s, said):
+	case t.kept(s, e.said):
 		return false
-	case tok.shape != word && t.foreign(s), tok.shape == digits && alone && size == 6 && t.near(s, 60, 0)&keep == 0:
-		return true // the words that would tell are missing, or unknown
-	case t.named(s, secret) && (tok.shape != word || shown || t.loud(s)):
-		return true
 	case tok.shape == word:
-		return guarded && (alone && t.near(s, 120, 0)&(secret|code|enter) != 0 || named && t.loud(s) || shown && said&(secret|code) != 0)
-	case tok.shape == digits && (m.subject&secret != 0 || m.subject&code != 0 && m.all&(secret|entry|guard) != 0 || size >= 6 && t.near(s, 120, 60)&secret != 0):
+		return t.wordIsCode(s, e)
+	case t.foreign(s), e.said&secret != 0, t.named(s, secret):
 		return true
-	case wide&(secret|entry) == 0 && (tok.shape == mixed && wide&keep != 0 || wide&guard == 0 && (said|m.subject)&keep != 0):
-		return false // a code in a message about a booking, a sale or a fault
-	case named, said&secret != 0, guarded && said&(code|enter) != 0:
-		return true
-	case alone:
-		return m.all&secret != 0 || wide&code != 0 || (m.all&code != 0 || wide&(enter|guard) != 0 || tok.shape == digits) && m.all&entry != 0
-	case shown && guarded && t.near(s, 80, 0)&(secret|code|entry|enter) != 0:
-		return true
+	case tok.shape == mixed:
+		return t.mixedIsCode(s, e)
 	}
-	return tok.shape == digits && (said&code != 0 || said&enter != 0 && wide&(entry|guard) != 0 || said&entry != 0 && wide&guard != 0 && size >= 6)
+	return t.numberIsCode(s, e)
+}
+
+// evidence is what surrounds a token.
+type evidence struct {
+	message
+	said, wide kind // the cues in its sentence; those in its paragraph and the subject
+	alone      bool // on its line
+	shown      bool // alone, or after a colon
+	named      bool // right after a word for a code
+	guarded    bool // the paragraph speaks of a code that is a secret
+}
+
+func (t *text) wordIsCode(s span, e evidence) bool {
+	unspeakable := !t.hasDigit(s) && !strings.ContainsAny(t.value(s), "aeiou") && s.end-s.start >= 5
+	return e.guarded && (e.alone && t.near(s, 120, 0)&(secret|code|enter) != 0 || e.named && t.loud(s) ||
+		(e.shown || unspeakable) && e.said&(secret|code) != 0 || e.shown && e.named || t.named(s, enter) && t.loud(s))
+}
+
+func (t *text) mixedIsCode(s span, e evidence) bool {
+	if e.wide&(secret|entry) == 0 && e.wide&keep != 0 && (e.wide&guard == 0 || t.near(s, 60, 40)&keep != 0) {
+		return false // a code in a message about a booking, a sale or a fault
+	}
+	access := e.guarded || e.wide&entry != 0
+	return e.named || access && (e.said&(code|enter) != 0 || e.shown && t.near(s, 80, 0)&(secret|code|entry|enter) != 0) ||
+		e.alone && (e.all&(secret|entry) != 0 || e.wide&code != 0) || e.said&enter != 0 && e.wide&guard != 0 && t.loud(s)
+}
+
+func (t *text) numberIsCode(s span, e evidence) bool {
+	value := t.value(s)
+	usual, round := len(value) == 6 || len(value) == 8, strings.HasSuffix(value, "00")
+	switch {
+	case e.subject&secret != 0, e.guarded && !round, e.subject&(code|entry) != 0 && e.all&(secret|code|guard|enter) != 0:
+		return true
+	case e.wide&(secret|entry|guard) == 0 && (e.said|e.subject)&keep != 0:
+		return false // as for a mixed token
+	case e.named, e.alone && (e.all&(secret|code|entry) != 0 || e.wide&(enter|guard) != 0 || usual):
+		return true
+	case round && e.said&(code|entry) == 0:
+		return false
+	}
+	return e.said&code != 0 || e.said&enter != 0 && (usual || e.wide&(entry|guard|confirm|own|code) != 0) ||
+		e.wide&entry != 0 && (usual || e.shown) || usual && (e.wide&code != 0 || e.wide&(guard|keep) == guard)
 }
 
 // named reports whether a word of kind k stands right before s.
@@ -65,7 +96,7 @@ func (t *text) kept(s span, said kind) bool {
 		announced := strings.ContainsAny(between, ":\n") || strings.Contains(between, " is ")
 		clause := t.sentence(c.span, 60)
 		earlier := t.within(span{clause.start, c.start})
-		return !announced || earlier&secret == 0 && earlier&(code|entry) != code|entry
+		return !announced || earlier&secret == 0 && (earlier&code == 0 || said&(entry|guard|confirm) == 0)
 	}
 	return false
 }

@@ -105,11 +105,11 @@ func (t *text) letsIn(l span, m message) bool {
 		return true
 	case label&aside != 0:
 		return false
-	case m.subject&(entry|secret) != 0:
+	case m.subject&(entry|secret) != 0, m.subject&code != 0 && m.all&(entry|guard) != 0:
 		return size >= 8 || t.alone(l)
 	}
 	wide := t.near(l, 200, 160)
-	announced := t.within(span{t.sinceLink(l.start-160, l.start), l.start})&entry != 0 || wide&entry != 0 && wide&guard != 0
+	announced := t.within(span{t.sinceLink(l.start-160, l.start), l.start})&entry != 0 || wide&guard != 0 && wide&(entry|own) != 0 && wide&(entry|keep) != keep
 	return size >= 8 && (announced && label&keep == 0 || t.near(l, 0, line.end-l.end)&entry != 0)
 }
 

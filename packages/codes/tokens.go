@@ -92,7 +92,7 @@ func (t *text) numeric(s span) bool {
 // password returns all up to the next space, if that follows words like "temporary password:".
 func (t *text) password(start int) span {
 	s := span{start, start}
-	if spaced(t.at(start-1)) || t.at(t.before(start)) != ':' && !t.alone(span{start, min(start+24, t.line(s, 24).end)}) || t.near(s, 25, 0)&secret == 0 {
+	if spaced(t.at(start-1)) || t.at(t.before(start)) != ':' && !t.alone(span{start, min(start+24, t.line(s, 24).end)}) || t.near(s, 25, 0)&(secret|entry) == 0 {
 		return s
 	}
 	for t.at(s.end) > ' ' && t.at(s.end) <= '~' {
@@ -101,7 +101,7 @@ func (t *text) password(start int) span {
 	if t.at(s.end-1) == '.' || t.at(s.end-1) == ',' {
 		s.end--
 	}
-	if s.end-s.start < 6 || !t.hasDigit(s) || t.numeric(s) {
+	if s.end-s.start < 6 || !t.hasDigit(s) && !strings.ContainsAny(string(t.runes[s.start:s.end-1]), "!#$%&*") || t.numeric(s) || strings.Contains(string(t.runes[s.start:s.end]), "://") || dateOrUnit().MatchString(string(t.runes[s.start:s.end])) {
 		return span{start, start}
 	}
 	return s
@@ -110,7 +110,7 @@ func (t *text) password(start int) span {
 var (
 	dateOrUnit = pattern(`^(\d{4}-\d\d?-\d\d?(t\d+)?|\d\d?-(\d\d?|[a-z]{3})-\d{4}|\d\d?-[a-z]{3}-\d\d|(19|20)\d\d-(19|20)?\d\d|\d{1,4}-?(st|nd|rd|th|am|pm|h\d*|min[a-z]*|[kmgt]b|k?g|[kcm]?m|px|eur|usd|kr)|\d\d?-[a-z]{4,}|[a-z]{2,}-\d\d?|x{2,}\d+)$`)
 	year       = pattern(`^(19[89]|20[0-4])\d$`)
-	currency   = pattern(`^ ?(\p{Sc}|%|[元円원年년行个個件次人台名]|(eur|usd|gbp|chf|kr|tl|euros?|dollars?|points|miles)\b|zł|руб|грн|บาท)`)
+	currency   = pattern(`^ ?(\p{Sc}|%|[元円원年년行个個件次人台名]|(eur|usd|gbp|chf|kr|tl|euros?|dollars?|points|miles|k?g|ml|km|kwh|[mg]b)\b|zł|руб|грн|บาท)`)
 )
 
 func pattern(expression string) func() *regexp.Regexp {

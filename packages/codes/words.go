@@ -14,7 +14,7 @@ import (
 var wordList string
 
 // A kind is a set of the sections of words.txt.
-type kind uint8
+type kind uint16
 
 const (
 	secret kind = 1 << iota
@@ -25,9 +25,13 @@ const (
 	keep
 	aside
 	filler
+	confirm
+	own
 )
 
-var sections = map[string]kind{"secret": secret, "code": code, "entry": entry, "guard": guard, "enter": enter, "keep": keep, "aside": aside, "filler": filler}
+var sections = map[string]kind{
+	"confirm": confirm, "own": own, "secret": secret, "code": code, "entry": entry, "guard": guard, "enter": enter, "keep": keep, "aside": aside, "filler": filler,
+}
 
 // A node is a place in the tree of all phrases, a letter a level.
 type node struct {
@@ -168,6 +172,11 @@ func (t *text) findCues() {
 		}
 	}
 	t.tame()
+	for i, c := range t.cues { // "confirm your account", in any order and with any words between
+		if s := t.sentence(c.span, 35); c.kind&confirm != 0 && t.within(s)&own != 0 {
+			t.cues[i].kind |= entry
+		}
+	}
 }
 
 func (t *text) wordEnd(i int) int {
