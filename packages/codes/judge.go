@@ -59,11 +59,11 @@ func (t *text) numberIsCode(s span, e evidence) bool {
 	value := t.value(s)
 	usual, round := len(value) == 6 || len(value) == 8, strings.HasSuffix(value, "00")
 	switch {
-	case e.subject&secret != 0, e.guarded && !round, e.subject&(code|entry) != 0 && e.all&(secret|code|guard|enter) != 0:
+	case e.subject&secret != 0, e.alone && usual, e.guarded && !round, e.subject&(code|entry) != 0 && e.all&(secret|code|guard|enter) != 0:
 		return true
 	case e.wide&(secret|entry|guard) == 0 && (e.said|e.subject)&keep != 0:
 		return false // as for a mixed token
-	case e.named, e.alone && (e.all&(secret|code|entry) != 0 || e.wide&(enter|guard) != 0 || usual):
+	case e.named, e.alone && (e.all&(secret|code|entry) != 0 || e.wide&(enter|guard) != 0):
 		return true
 	case round && e.said&(code|entry) == 0:
 		return false
