@@ -39,6 +39,7 @@ func Hide(parts ...*string) {
 	found := map[string]bool{}
 	m := message{subject: texts[0].within(span{0, len(texts[0].runes)}), all: all}
 	for i, t := range texts {
+		m.links = len(links[i])
 		for _, tok := range tokens[i] {
 			if t.isCode(tok, m) {
 				found[t.value(tok.span)] = true
@@ -58,8 +59,11 @@ func Hide(parts ...*string) {
 // Count returns how many codes and links were removed from text.
 func Count(text string) int { return strings.Count(text, HiddenCode) + strings.Count(text, HiddenLink) }
 
-// A message is the kinds of cue in the subject, and in all parts.
-type message struct{ subject, all kind }
+// A message is what is known beyond a token's neighbourhood.
+type message struct {
+	subject, all kind // the cues in the subject, and in all parts
+	links        int  // in this part
+}
 
 // value returns the letters and digits of s, which is how two spellings of a code are compared.
 func (t *text) value(s span) string {

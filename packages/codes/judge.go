@@ -42,7 +42,8 @@ type evidence struct {
 
 func (t *text) wordIsCode(s span, e evidence) bool {
 	unspeakable := !t.hasDigit(s) && !strings.ContainsAny(t.value(s), "aeiou") && s.end-s.start >= 5
-	return e.guarded && (e.alone && t.near(s, 120, 0)&(secret|code|enter) != 0 || e.named && t.loud(s) ||
+	grouped := t.loud(s) && !t.hasDigit(s) && t.at((s.start+s.end)/2) == '-'
+	return (grouped || unspeakable && t.loud(s)) && e.wide&(entry|secret) != 0 || e.guarded && (e.alone && t.near(s, 120, 0)&(secret|code|enter) != 0 || e.named && t.loud(s) ||
 		(e.shown || unspeakable) && e.said&(secret|code) != 0 || e.shown && e.named || t.named(s, enter) && t.loud(s))
 }
 
@@ -61,7 +62,7 @@ func (t *text) numberIsCode(s span, e evidence) bool {
 	switch {
 	case e.subject&secret != 0, e.alone && usual, e.guarded && !round, e.subject&(code|entry) != 0 && e.all&(secret|code|guard|enter) != 0:
 		return true
-	case e.wide&(secret|entry|guard) == 0 && (e.said|e.subject)&keep != 0:
+	case e.wide&(secret|entry|guard) == 0 && (t.near(s, 30, 0)|e.subject)&keep != 0:
 		return false // as for a mixed token
 	case e.named, e.alone && (e.all&(secret|code|entry) != 0 || e.wide&(enter|guard) != 0):
 		return true
@@ -69,8 +70,12 @@ func (t *text) numberIsCode(s span, e evidence) bool {
 		return false
 	}
 	return e.said&code != 0 || e.said&enter != 0 && (usual || e.wide&(entry|guard|confirm|own|code) != 0) ||
-		e.wide&entry != 0 && (usual || e.shown) || usual && (e.wide&code != 0 || e.wide&(guard|keep) == guard)
+		e.wide&entry != 0 && (usual || e.shown) || usual && (e.wide&code != 0 || e.wide&(guard|keep) == guard) ||
+		e.said&guard != 0 && e.wide&(confirm|own) != 0 || len(value) == 6 && t.at(s.start+3) != '-' && !t.numbered(s)
 }
+
+// numbered reports whether s follows a word like "number", which makes it the number of something.
+func (t *text) numbered(s span) bool { return t.near(s, 16, 0)&count != 0 }
 
 // named reports whether a word of kind k stands right before s.
 func (t *text) named(s span, k kind) bool {

@@ -27,10 +27,11 @@ const (
 	filler
 	confirm
 	own
+	count
 )
 
 var sections = map[string]kind{
-	"confirm": confirm, "own": own, "secret": secret, "code": code, "entry": entry, "guard": guard, "enter": enter, "keep": keep, "aside": aside, "filler": filler,
+	"confirm": confirm, "own": own, "count": count, "secret": secret, "code": code, "entry": entry, "guard": guard, "enter": enter, "keep": keep, "aside": aside, "filler": filler,
 }
 
 // A node is a place in the tree of all phrases, a letter a level.
