@@ -41,41 +41,55 @@ type evidence struct {
 }
 
 func (t *text) wordIsCode(s span, e evidence) bool {
-	unspeakable := !t.hasDigit(s) && !strings.ContainsAny(t.value(s), "aeiou") && s.end-s.start >= 5
-	grouped := t.loud(s) && !t.hasDigit(s) && t.at((s.start+s.end)/2) == '-'
-	return (grouped || unspeakable && t.loud(s)) && e.wide&(entry|secret) != 0 || e.guarded && (e.alone && t.near(s, 120, 0)&(secret|code|enter) != 0 || e.named && t.loud(s) ||
-		(e.shown || unspeakable) && e.said&(secret|code) != 0 || e.shown && e.named || t.named(s, enter) && t.loud(s))
+	loud, letters := t.loud(s), !t.hasDigit(s)
+	unspeakable := letters && !strings.ContainsAny(t.value(s), "aeiou") && s.end-s.start >= 5
+	halved := letters && t.at((s.start+s.end)/2) == '-'
+	switch {
+	case loud && (halved || unspeakable) && e.wide&(entry|secret) != 0:
+		return true
+	case !e.guarded:
+		return false
+	case e.alone:
+		return t.near(s, 120, 0)&(secret|code|enter) != 0
+	case e.shown, unspeakable:
+		return e.named || e.said&(secret|code) != 0
+	}
+	return loud && (e.named || t.named(s, enter))
 }
 
 func (t *text) mixedIsCode(s span, e evidence) bool {
-	if e.wide&(secret|entry) == 0 && e.wide&keep != 0 && (e.wide&guard == 0 || t.near(s, 60, 40)&keep != 0) {
+	switch {
+	case e.wide&(secret|entry) == 0 && e.wide&keep != 0 && (e.wide&guard == 0 || t.near(s, 60, 40)&keep != 0):
 		return false // a code in a message about a booking, a sale or a fault
+	case e.named, e.alone && (e.all&(secret|entry) != 0 || e.wide&code != 0):
+		return true
+	case e.guarded, e.wide&entry != 0:
+		return e.said&(code|enter|confirm) != 0 || e.shown && (t.near(s, 80, 0)|e.subject)&(secret|code|entry|enter) != 0 || e.subject&(secret|code) != 0 && t.loud(s)
 	}
-	access := e.guarded || e.wide&entry != 0
-	return e.named || access && (e.said&(code|enter) != 0 || e.shown && t.near(s, 80, 0)&(secret|code|entry|enter) != 0) ||
-		e.alone && (e.all&(secret|entry) != 0 || e.wide&code != 0) || e.said&enter != 0 && e.wide&guard != 0 && t.loud(s)
+	return e.said&enter != 0 && e.wide&guard != 0 && t.loud(s)
 }
 
 func (t *text) numberIsCode(s span, e evidence) bool {
 	value := t.value(s)
 	usual, round := len(value) == 6 || len(value) == 8, strings.HasSuffix(value, "00")
 	switch {
-	case e.subject&secret != 0, e.alone && usual, e.guarded && !round, e.subject&(code|entry) != 0 && e.all&(secret|code|guard|enter) != 0:
+	case e.subject&secret != 0, e.alone && usual, e.guarded && !round, e.subject&(code|entry) != 0 && e.all&(secret|code|guard|enter|confirm) != 0:
 		return true
 	case e.wide&(secret|entry|guard) == 0 && (t.near(s, 30, 0)|e.subject)&keep != 0:
 		return false // as for a mixed token
-	case e.named, e.alone && (e.all&(secret|code|entry) != 0 || e.wide&(enter|guard) != 0):
+	case e.named, e.alone && (e.all&(secret|code|entry) != 0 || e.wide&(enter|guard|confirm) != 0):
 		return true
 	case round && e.said&(code|entry) == 0:
 		return false
+	case e.said&(code|entry) != 0, t.named(s, enter) && !t.named(s, loose):
+		return true
+	case e.said&(enter|guard) != 0 && e.wide&(entry|confirm|own|code) != 0, e.said&(enter|guard) == enter|guard, e.shown && e.wide&entry != 0:
+		return true
+	case len(value) == 6 && t.at(s.start+3) != '-' && !digit(t.at(s.start-2)) && t.near(s, 16, 0)&count == 0:
+		return true // six digits that are no range, no telephone's, and not the number of something
 	}
-	return e.said&code != 0 || e.said&enter != 0 && (usual || e.wide&(entry|guard|confirm|own|code) != 0) ||
-		e.wide&entry != 0 && (usual || e.shown) || usual && (e.wide&code != 0 || e.wide&(guard|keep) == guard) ||
-		e.said&guard != 0 && e.wide&(confirm|own) != 0 || len(value) == 6 && t.at(s.start+3) != '-' && !t.numbered(s)
+	return usual && (e.said&enter != 0 || e.wide&(entry|code) != 0 || e.wide&(guard|keep) == guard)
 }
-
-// numbered reports whether s follows a word like "number", which makes it the number of something.
-func (t *text) numbered(s span) bool { return t.near(s, 16, 0)&count != 0 }
 
 // named reports whether a word of kind k stands right before s.
 func (t *text) named(s span, k kind) bool {

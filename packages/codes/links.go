@@ -111,6 +111,7 @@ func (t *text) letsIn(l span, m message) bool {
 	wide := t.near(l, 200, 160)
 	announced := t.within(span{t.sinceLink(l.start-160, l.start), l.start})&entry != 0 || wide&guard != 0 && wide&(entry|own) != 0 && wide&(entry|keep) != keep
 	announced = announced || m.links == 1 && (wide|m.subject)&(own|confirm) != 0 && (wide|m.subject)&keep == 0
+	announced = announced || wide&(pointer|guard|keep) == pointer|guard
 	return size >= 8 && (announced && label&keep == 0 || t.near(l, 0, line.end-l.end)&entry != 0)
 }
 

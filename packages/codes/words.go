@@ -28,10 +28,13 @@ const (
 	confirm
 	own
 	count
+	loose
+	pointer
 )
 
 var sections = map[string]kind{
-	"confirm": confirm, "own": own, "count": count, "secret": secret, "code": code, "entry": entry, "guard": guard, "enter": enter, "keep": keep, "aside": aside, "filler": filler,
+	"confirm": confirm, "own": own, "count": count, "use": enter | loose, "link": pointer,
+	"secret": secret, "code": code, "entry": entry, "guard": guard, "enter": enter, "keep": keep, "aside": aside, "filler": filler,
 }
 
 // A node is a place in the tree of all phrases, a letter a level.
