@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"mime"
+	"regexp"
 	"strings"
 
 	"bailey/packages/plain"
@@ -120,10 +121,13 @@ func (p part) children(boundary string) (out []part) {
 	return out
 }
 
+// knownEncoding is found also among comments, quotes and parameters: a body that stayed encoded would pass the filter.
+var knownEncoding = regexp.MustCompile(`base64|quoted-printable`)
+
 // content undoes the transfer encoding. Stray lines may be the start of a body
 // that lacks its empty line, so they are kept wherever they can be text.
 func (p part) content() []byte {
-	encoding, body := strings.ToLower(p.get("content-transfer-encoding")), p.body
+	encoding, body := knownEncoding.FindString(strings.ToLower(p.get("content-transfer-encoding"))), p.body
 	if len(p.stray) > 0 && (encoding != "base64" || len(body) == 0) {
 		body = append(bytes.Clone(p.stray), body...)
 	}

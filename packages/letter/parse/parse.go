@@ -66,6 +66,10 @@ func Read(request letter.Request) letter.Letter {
 	l.Hidden = codes.Count(l.Subject + l.Text)
 	if i := request.Attachment - 1; i >= 0 && i < len(m.files) {
 		if l.Attachments[i].Data = m.files[i].content(); l.Attachments[i].Filtered {
+			if f := m.files[i]; f.format == forwarded { // again by its own subject, as if it had come alone
+				inner := read(f.content(), f.depth+1)
+				codes.Hide(&inner.Subject, &texts[i], &inner.other)
+			}
 			l.Attachments[i].Data = []byte(texts[i])
 		}
 	}
@@ -133,6 +137,9 @@ func (m *message) body(p part) (text string, isPlain bool) {
 // combine takes the plain text among alternatives, or else the last. Other parts follow each other.
 func (m *message) combine(kind string, children []part) (text string, isPlain bool) {
 	for _, child := range children {
+		if kind == "multipart/digest" && child.get("content-type") == "" {
+			child.fields["content-type"] = "message/rfc822"
+		}
 		next, nextPlain := m.body(child)
 		switch {
 		case strings.TrimSpace(next) == "":
@@ -157,7 +164,7 @@ func (m *message) attach(p part, kind, name string) {
 	readable := strings.HasPrefix(kind, "text/") && kind != "text/rtf" || strings.HasPrefix(kind, "message/") ||
 		kind == "application/json" || slices.Contains(textEndings, ending)
 	switch {
-	case kind == "message/rfc822", ending == ".eml":
+	case kind == "message/rfc822", kind == "message/global", ending == ".eml":
 		p.format = forwarded
 	case kind == "text/html", ending == ".html", ending == ".htm":
 		p.format = markup
