@@ -39,10 +39,13 @@ func (k Key) forms() []string {
 	}
 	key := string(k)
 	quoted, _ := json.Marshal(key) // a string always encodes
-	return []string{
-		key, url.QueryEscape(key), string(quoted[1 : len(quoted)-1]), strings.ReplaceAll(key, "/", `\/`),
-		base64.RawStdEncoding.EncodeToString([]byte(key)),
+	forms := []string{key, url.QueryEscape(key), string(quoted[1 : len(quoted)-1]), strings.ReplaceAll(key, "/", `\/`)}
+	// A login encodes the key between other bytes. These are the letters that depend on the key alone.
+	for before := range 3 {
+		encoded := base64.RawStdEncoding.EncodeToString(append(make([]byte, before), key...))
+		forms = append(forms, encoded[(before*8+5)/6:(before+len(key))*8/6])
 	}
+	return forms
 }
 
 // Hide returns text without k.
