@@ -38,6 +38,7 @@ type Account[T any] struct {
 	refreshing sync.Mutex
 	reporting  sync.Mutex
 	working    *bool // as the store was last told
+	changes    streak
 }
 
 // Routes lets Sentinel connect and remove accounts.

@@ -73,7 +73,9 @@ func (s *service) move(ctx context.Context, in api.CalendarChange) (api.Effect, 
 	}
 	to := when(start, end, c.zone)
 	f := c.form("Moved to " + to + ".")
-	return effect(f, "Move", c.calendar, c.guests, c.Event, fmt.Sprintf("From: %s\nTo: %s (%s)\n%s", when(c.Start, c.End, c.zone), to, c.zone, c.extent())), f, err
+	e := effect(f, "Move", c.calendar, c.guests, c.Event, fmt.Sprintf("From: %s\nTo: %s (%s)\n%s", when(c.Start, c.End, c.zone), to, c.zone, c.extent()))
+	e.Once = c.account.InBulk()
+	return e, f, err
 }
 
 func (s *service) cancel(ctx context.Context, in api.CalendarChange) (api.Effect, form, error) {
@@ -92,6 +94,6 @@ func (s *service) cancel(ctx context.Context, in api.CalendarChange) (api.Effect
 		f.Data = ""
 	}
 	e := effect(f, "Cancel", c.calendar, c.guests, c.Event, fmt.Sprintf("When: %s (%s)\n%s", when(c.Start, c.End, c.zone), c.zone, extent))
-	e.Once = all
+	e.Once = c.account.InBulk() || all
 	return e, f, err
 }

@@ -38,11 +38,11 @@ func times(startText, endText string, zone *time.Location, was ics.Event) (start
 	default:
 		end = ics.At(start.In(zone).Add(length))
 	}
+	if !start.IsDate() && !end.IsDate() { // a card shows no seconds
+		start, end = ics.At(start.In(zone).Truncate(time.Minute)), ics.At(end.In(zone).Truncate(time.Minute))
+	}
 	if start.IsDate() != end.IsDate() || !end.In(zone).After(start.In(zone)) {
 		return start, end, errors.New("the end must be after the start, and both must be dates or both times")
-	}
-	if !start.IsDate() {
-		start, end = ics.At(start.In(zone)), ics.At(end.In(zone))
 	}
 	return start, end, nil
 }

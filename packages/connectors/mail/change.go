@@ -64,7 +64,7 @@ func (s *service) prepareChange(ctx context.Context, in api.MailChanging) (e api
 	var lines []string
 	verb, goal := "Mark", "as "+in.Action
 	err = s.within(ctx, ch.In, true, func(c *session) (err error) {
-		if e.Account = c.account.Name; ch.To != "" {
+		if e.Account, e.Once = c.account.Name, c.account.InBulk(); ch.To != "" {
 			exists := false
 			if ch.To, exists, err = c.folder(ch.To); err != nil {
 				return err
@@ -84,8 +84,8 @@ func (s *service) prepareChange(ctx context.Context, in api.MailChanging) (e api
 		err = errors.New("not all of these messages are still there: search again")
 	}
 	count := "1 message"
-	if e.Once = len(ch.UIDs) > 1; e.Once {
-		count = fmt.Sprint(len(ch.UIDs), " messages")
+	if len(ch.UIDs) > 1 {
+		count, e.Once = fmt.Sprint(len(ch.UIDs), " messages"), true
 	}
 	e.To, e.Summary = strings.ToLower(verb)+" "+goal, fmt.Sprintf("%s %s in %s %s", verb, count, ch.In.Folder, goal)
 	e.Text = e.Summary + ":\n" + strings.Join(lines, "\n")

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/emersion/go-message/mail"
 
@@ -25,6 +26,7 @@ import (
 const (
 	maxRecipients = 50
 	maxFiles      = 20
+	cardRoom      = 48 << 10 // for the text and the files; the rest of a card is for the headers
 )
 
 // An outgoing is a mail with nothing left to default. Its recipients are bare
@@ -119,10 +121,23 @@ func (o *outgoing) card(a *mailbox) string {
 	if o.Answers != "" {
 		text += "In reply to: " + o.Answers + "\n"
 	}
+	room := cardRoom - len(o.Text)
 	for _, f := range o.Files {
-		text += fmt.Sprintf("Attached: %s (%d bytes, SHA-256 %x)\n", f.Name, len(f.Data), sha256.Sum256(f.Data))
+		content := quote(f.Data, room)
+		room -= len(content)
+		text += fmt.Sprintf("Attached: %s (%d bytes, SHA-256 %x)\n%s", f.Name, len(f.Data), sha256.Sum256(f.Data), content)
 	}
 	return text + "\n" + o.Text
+}
+
+// quote returns a file as a card shows it: whole, or not at all, since a start would vouch for the rest.
+func quote(data []byte, room int) string {
+	if len(data) <= room && utf8.Valid(data) && !bytes.Contains(data, []byte{0}) {
+		if text := "> " + strings.ReplaceAll(strings.TrimSuffix(string(data), "\n"), "\n", "\n> ") + "\n"; len(text) <= room {
+			return text
+		}
+	}
+	return "NOT SHOWN: this file is too long or is not text. Whatever its name, it may hold anything that the job has read.\n"
 }
 
 // encode returns the message as it is sent. The owner's own copy is bcc followed by that.
@@ -150,7 +165,7 @@ func (o *outgoing) encode(a *mailbox) (bcc, whole []byte, err error) {
 }
 
 func (o *outgoing) write(w io.Writer, h mail.Header) error {
-	utf8 := map[string]string{"charset": "utf-8"}
+	charset := map[string]string{"charset": "utf-8"}
 	fill := func(part io.WriteCloser, err error, content []byte) error {
 		if err != nil {
 			return err
@@ -159,7 +174,7 @@ func (o *outgoing) write(w io.Writer, h mail.Header) error {
 		return errors.Join(err, part.Close())
 	}
 	if len(o.Files) == 0 {
-		h.SetContentType("text/plain", utf8)
+		h.SetContentType("text/plain", charset)
 		part, err := mail.CreateSingleInlineWriter(w, h)
 		return fill(part, err, []byte(o.Text))
 	}
@@ -168,7 +183,7 @@ func (o *outgoing) write(w io.Writer, h mail.Header) error {
 		return err
 	}
 	var text mail.InlineHeader
-	text.SetContentType("text/plain", utf8)
+	text.SetContentType("text/plain", charset)
 	part, err := parts.CreateSingleInline(text)
 	failed := fill(part, err, []byte(o.Text))
 	for _, f := range o.Files {

@@ -56,7 +56,23 @@ func (c *session) fetch(ctx context.Context, uids []imap.UID, limit int64, attac
 		return nil, fmt.Errorf("fetch messages: %w", err)
 	}
 	slices.SortFunc(found, func(a, b *message) int { return cmp.Compare(b.UID, a.UID) })
-	return found, c.service.decode(ctx, found, attachment)
+	if err := c.service.decode(ctx, found, attachment); err != nil {
+		return nil, err
+	}
+	for _, m := range found {
+		m.hide(c.account)
+	}
+	return found, nil
+}
+
+// hide removes the account's own secrets, which the owner may once have mailed to themselves.
+func (m *message) hide(a *mailbox) {
+	m.Subject, m.Text = a.Hide(m.Subject), a.Hide(m.Text)
+	for i, file := range m.Attachments {
+		if file.Filtered && file.Data != nil {
+			m.Attachments[i].Data = []byte(a.Hide(string(file.Data)))
+		}
+	}
 }
 
 func answered(err error) bool {

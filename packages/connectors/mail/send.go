@@ -35,7 +35,7 @@ func (s *service) prepareSend(ctx context.Context, in api.Mail) (api.Effect, out
 	return e, o, nil
 }
 
-// doubtFile exists from just before a mail is handed over until the server has answered.
+// doubtFile exists from just before a mail is handed over until the caller is told how it went.
 func (s *service) doubtFile(a *mailbox, o *outgoing) string {
 	return filepath.Join(s.Dir, fmt.Sprintf("doubt1-%x", sha256.Sum256([]byte(o.card(a)))))
 }
@@ -59,6 +59,9 @@ func (s *service) send(ctx context.Context, o outgoing) (string, error) {
 		if err := s.file(ctx, a.Name, "sent", imap.FlagSeen, slices.Concat(bcc, whole)); err != nil {
 			result += " Do not send it again. Only its copy in Sent could not be saved: " + err.Error()
 		}
+	}
+	if ctx.Err() == nil { // or else the caller has given up, and takes the outcome for unknown
+		_ = os.Remove(s.doubtFile(a, &o)) // if it stays, a repeat only asks
 	}
 	return result, nil
 }
@@ -93,7 +96,9 @@ func (s *service) submit(ctx context.Context, a *mailbox, o *outgoing, whole []b
 	if _, answered := errors.AsType[*smtp.SMTPError](err); err != nil && !answered {
 		return ipc.Errorf(api.CodeUnknown, "outcome unknown: the server got the whole mail, but its answer was lost. It has probably been sent. Do not send it again: tell the owner")
 	}
-	_ = os.Remove(doubt) // if it stays, a repeat only asks
+	if err != nil {
+		_ = os.Remove(doubt) // if it stays, a repeat only asks
+	}
 	return err
 }
 
