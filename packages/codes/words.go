@@ -95,7 +95,8 @@ type text struct {
 }
 
 func fold(source string) *text {
-	t := &text{source: source}
+	n := utf8.RuneCountInString(source)
+	t := &text{source: source, runes: make([]rune, 0, n), cased: make([]rune, 0, n), offset: make([]int32, 0, n+1)}
 	for i, r := range source {
 		if r = plain(r); r >= 0 {
 			t.cased, t.runes, t.offset = append(t.cased, r), append(t.runes, unicode.ToLower(r)), append(t.offset, int32(i))

@@ -59,24 +59,13 @@ func peak() (most float64) {
 }
 
 // BenchmarkSearch times the agent's tool, from the model's call to its result: Sentinel,
-// TLS, the login, Dovecot with or without its full-text index, and the sealed job. Each figure is the median of five.
+// TLS, the login, Dovecot without a full-text index, and the sealed job. Each figure is the median of five.
 func BenchmarkSearch(b *testing.B) {
 	a := testworld.Native(b)
-	for _, box := range []struct {
-		name   string
-		count  int
-		config string
-	}{
-		{"1000", 1000, ""},
-		{"50000", 50_000, ""},
-		{"50000-indexed", 50_000, "mail_plugins = fts fts_xapian\nplugin {\nfts = xapian\nfts_xapian = partial=3 full=20\n}"},
-	} {
-		b.Run(box.name, func(b *testing.B) {
-			server := mailserver.Start(b, "mail_location = mbox:~/mail:INBOX=DIR/home/%n.mbox", box.config)
-			fill(b, server.Dir, box.count)
-			if out, err := exec.Command("doveadm", "-c", server.Dir+"/dovecot.conf", "index", "-u", mailserver.Owner, "INBOX").CombinedOutput(); err != nil {
-				b.Fatal(err, string(out))
-			}
+	for _, count := range []int{1000, 50_000} {
+		b.Run(fmt.Sprint(count, " messages"), func(b *testing.B) {
+			server := mailserver.Start(b, "mail_location = mbox:~/mail:INBOX=DIR/home/%n.mbox")
+			fill(b, server.Dir, count)
 			server.Connect(b, a, "--no-watch")
 			for _, c := range []struct {
 				name  string
