@@ -67,8 +67,8 @@ func eachSheet(file *io.SectionReader, f func(*sheet) error) error {
 
 type decoder func(into any) error
 
-// decode calls f at each element of that name in a part. A part that is absent has none.
-func (w *workbook) decode(part, element string, f func(decoder) error) error {
+// read calls f with a part, unless that is absent.
+func (w *workbook) read(part string, f func(*xml.Decoder) error) error {
 	r, err := w.Open(part)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -79,17 +79,25 @@ func (w *workbook) decode(part, element string, f func(decoder) error) error {
 	if info, err := r.Stat(); err != nil || info.Size() > MaxBytes {
 		return fmt.Errorf("it unpacks to over %d MiB: export it as CSV", MaxBytes>>20)
 	}
-	for d := xml.NewDecoder(r); ; {
-		token, err := d.Token()
-		if start, ok := token.(xml.StartElement); ok && start.Name.Local == element {
-			err = f(func(into any) error { return d.DecodeElement(into, &start) })
-		}
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
+	if err := f(xml.NewDecoder(r)); !errors.Is(err, io.EOF) {
+		return err
 	}
+	return nil
+}
+
+// decode calls f at each element of that name in a part.
+func (w *workbook) decode(part, element string, f func(decoder) error) error {
+	return w.read(part, func(d *xml.Decoder) error {
+		for {
+			token, err := d.Token()
+			if start, ok := token.(xml.StartElement); ok && start.Name.Local == element {
+				err = f(func(into any) error { return d.DecodeElement(into, &start) })
+			}
+			if err != nil {
+				return err
+			}
+		}
+	})
 }
 
 // parts returns the workbook's parts by their IDs.
@@ -108,19 +116,12 @@ func (w *workbook) parts() (map[string]string, error) {
 	})
 }
 
-type richText struct {
-	Plain string   `xml:"t"`
-	Runs  []string `xml:"r>t"`
-}
-
-func (t richText) String() string { return t.Plain + strings.Join(t.Runs, "") }
-
 func (w *workbook) readTexts() error {
-	return w.decode("xl/sharedStrings.xml", "si", func(d decoder) error {
-		var text richText
-		err := d(&text)
-		w.texts = append(w.texts, text.String())
-		return err
+	return w.read("xl/sharedStrings.xml", func(d *xml.Decoder) error {
+		return eachRow(d, "si", func(r *xmlRow) error {
+			w.texts = append(w.texts, string(r.text))
+			return nil
+		})
 	})
 }
 
@@ -146,20 +147,11 @@ func (w *workbook) readStyles() error {
 	return err
 }
 
-type cell struct {
-	Place   string   `xml:"r,attr"`
-	Type    string   `xml:"t,attr"`
-	Style   uint     `xml:"s,attr"`
-	Value   string   `xml:"v"`
-	Formula string   `xml:"f"`
-	Inline  richText `xml:"is"`
-}
-
 func (w *workbook) text(c cell) string {
 	n, err := strconv.ParseFloat(c.Value, 64)
 	switch {
 	case c.Type == "inlineStr":
-		return c.Inline.String()
+		return c.Inline
 	case c.Type == "s" && err == nil && n >= 0 && n < float64(len(w.texts)):
 		return w.texts[int(n)]
 	case c.Value == "" && c.Formula != "" && c.Type != "str":
@@ -181,18 +173,11 @@ func (w *workbook) sheet(name, part string, f func(*sheet) error) error {
 	defer os.Remove(copied.Name())
 	defer copied.Close()
 	out, line, width, size := csv.NewWriter(copied), 0, 0, 0
-	err = w.decode(part, "row", func(d decoder) error {
-		var r struct {
-			Line  int    `xml:"r,attr"`
-			Cells []cell `xml:"c"`
-		}
-		if err := d(&r); err != nil {
-			return err
-		}
-		for line++; line < min(r.Line, 1<<20); line++ { // so that messages name the sheet's own rows
+	write := func(r *xmlRow) error {
+		for line++; line < min(r.line, 1<<20); line++ { // so that messages name the sheet's own rows
 			_ = out.Write(nil) // Flush reports it
 		}
-		cells, err := w.cells(r.Cells)
+		cells, err := w.cells(r.cells)
 		width = max(width, len(cells))
 		for _, text := range cells {
 			size += len(text)
@@ -201,7 +186,8 @@ func (w *workbook) sheet(name, part string, f func(*sheet) error) error {
 			return fmt.Errorf("it holds over %d MiB", MaxBytes>>20)
 		}
 		return errors.Join(err, out.Write(cells))
-	})
+	}
+	err = w.read(part, func(d *xml.Decoder) error { return eachRow(d, "row", write) })
 	if out.Flush(); err != nil || out.Error() != nil {
 		return errors.Join(err, out.Error())
 	}
