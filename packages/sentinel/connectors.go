@@ -94,10 +94,17 @@ func connectorCall(r *http.Request) (e ipc.Endpoint, ok bool) {
 // Connectors answers a job's calls of connectors.
 func (s *Sentinel) Connectors(info job.Info, entry label.Entry) http.Handler {
 	var thinking sync.Mutex // a prompt is held whole, so a job gets one at a time
+	var carrying sync.Mutex // so is a large effect, for as long as its card is open
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path == api.ModelChat.Path() {
+		if e, _ := connectorCall(r); e == api.ModelChat.Endpoint {
 			thinking.Lock()
 			defer thinking.Unlock()
+		} else if routes[e].effect && (r.ContentLength < 0 || r.ContentLength > action.MaxPayload) {
+			if !carrying.TryLock() {
+				ipc.WriteError(w, http.StatusTooManyRequests, errors.New("nothing was done: another large call is under way. Wait for its answer"))
+				return
+			}
+			defer carrying.Unlock()
 		}
 		s.relay(w, r, info, entry)
 	})
