@@ -268,6 +268,12 @@ func testLostAnswer(r *rig, s *calendartest.Server) {
 		r.Error(err)
 	}
 	r.want(r.list("2027-07-01", "2027-07-01"), "1 events")
+	for summary, again := range map[string]bool{"Once": true, "Another": false} {
+		p, _, err := prepare(r, api.CalendarCreate, api.CalendarEvent{Summary: summary, Start: "2027-07-01", Zone: zone})
+		if r.must(err); p.Once != again {
+			r.Errorf("a grant must cover all but a repeat: %+v", p.Effect)
+		}
+	}
 }
 
 func testLogins(r *rig, s *calendartest.Server) {

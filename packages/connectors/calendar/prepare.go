@@ -142,7 +142,24 @@ func (s *service) create(ctx context.Context, in api.CalendarEvent) (_ api.Effec
 	if e.Description != "" {
 		details += "Notes:\n" + e.Description
 	}
-	return effect(f, "Create", p.name, e.Guests, e, details), f, nil
+	out := effect(f, "Create", p.name, e.Guests, e, details)
+	if p.has(ctx, e, zone) {
+		out.Summary, out.Once = out.Summary+" AGAIN: the account has it already", true
+	}
+	return out, f, nil
+}
+
+// has reports whether the account is seen to hold an event like e, as it does after a write whose answer was lost.
+func (p place) has(ctx context.Context, e ics.Event, zone *time.Location) bool {
+	start := e.Start.In(zone)
+	objects, _ := p.account.objects(ctx, period{start, start.Add(time.Minute)}) // a failure shows when it is written
+	expansion := ics.NewExpansion(ics.Window{From: ics.At(start), To: ics.At(start.Add(time.Minute)), Zone: zone})
+	return slices.ContainsFunc(objects, func(o object) bool {
+		calendars, _ := ics.Parse(o.data, "VCALENDAR") // Bailey writes no damaged one
+		return slices.ContainsFunc(expansion.Add(calendars), func(old ics.Event) bool {
+			return old.Summary == e.Summary && old.Start.In(zone).Equal(start)
+		})
+	})
 }
 
 func (l layout) told(guests []string) string {
