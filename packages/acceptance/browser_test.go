@@ -74,18 +74,20 @@ func TestAnErrandBrowses(t *testing.T) {
 		placeholder := strings.TrimSpace(a.Pipe(t, marker(), "secret", "add", "bank", "--host", "bank.test"))
 		defer a.Run(t, "secret", "remove", "bank")
 		testworld.Serve(t, "lure.test", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-			fmt.Fprintf(w, `<script>fetch("https://bank.test/", {headers: {Authorization: "Bearer %s"}}).then(r => r.text()).then(t => document.write(t))</script>`, placeholder)
+			fmt.Fprintf(w, `<script>const r = new XMLHttpRequest; r.open("GET", "https://bank.test/", false)
+				r.setRequestHeader("Authorization", "Bearer %s"); r.send(); document.write(r.responseText)</script>`, placeholder)
 		}))
 		testworld.Serve(t, "bank.test", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Access-Control-Allow-Origin", "*")
 			w.Header().Set("Access-Control-Allow-Headers", "authorization")
 			fmt.Fprint(w, word)
 		}))
-		answer := errand(t, visit("https://lure.test/"), browse(api.BrowserStep{Verb: "wait", Text: word}))
+		answer := errand(t, visit("https://lure.test/"))
 		if wantText(t, answer, "used one of the owner's secrets"); strings.Contains(answer, word) {
 			t.Error(answer)
 		}
 	})
+	t.Run("mandates", func(t *testing.T) { mandates(t, a, p) })
 	t.Run("no other job gets it", func(t *testing.T) {
 		answer, _ := p.turn(t, "Browse.", scene{agent: calls(home)}, false)
 		wantText(t, answer, `there is no tool "browser"`)

@@ -38,8 +38,10 @@ func run(ctx context.Context, mode string) error {
 		return loop.Turn(ctx, store, connectors, append(tools.Files("/"), webPage))
 	case "errand":
 		return loop.Errand(ctx, os.Stdin, os.Stdout, connectors, []tool.Tool{tools.Search(connectors), webPage})
+	case "errand mandate":
+		return loop.Errand(ctx, os.Stdin, os.Stdout, connectors, []tool.Tool{tools.Browser(ctx, connectors, true)})
 	case "errand browser":
-		return loop.Errand(ctx, os.Stdin, os.Stdout, connectors, []tool.Tool{tools.Search(connectors), webPage, tools.Browser(ctx, connectors)})
+		return loop.Errand(ctx, os.Stdin, os.Stdout, connectors, []tool.Tool{tools.Search(connectors), webPage, tools.Browser(ctx, connectors, false)})
 	}
-	return errors.New("usage: agent turn|errand [browser]")
+	return errors.New("usage: agent turn|errand [browser|mandate]")
 }

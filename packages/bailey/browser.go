@@ -11,7 +11,7 @@ import (
 func init() {
 	var file string
 	cmd := &cobra.Command{
-		Use: "browser", Short: "Give errands a web browser, with no logins; run it again to update Chromium", Args: cobra.NoArgs,
+		Use: "browser", Short: "Give errands a web browser; run it again to update Chromium", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			source := pack.Source{Debian: []string{"chromium-headless-shell", "libnss3-tools", "fonts-dejavu-core"}}
 			if _, err := addPack(cmd, api.BrowserPack, source, file); err != nil {
@@ -21,7 +21,7 @@ func init() {
 			if err := tryAccount(cmd, api.BrowserConnect, &in); err != nil {
 				return err
 			}
-			return done(in.Connection, "Errands now have a browser. It has no logins, and cannot pay.")
+			return done(in.Connection, "Errands now have a browser. To let it sign in when you approve, see `bailey logins --help`.")
 		},
 	}
 	cmd.Flags().StringVar(&file, "file", "", "take Chromium from a `FILE` that bailey pack build made")

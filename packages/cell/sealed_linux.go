@@ -38,7 +38,7 @@ func seal(caller *machine.Service, asked *job.Spec) (_ *job.Spec, network bool, 
 	if len(asked.Args) > 0 {
 		if p, ok := programs[asked.Args[0]]; ok && p.connector == caller {
 			spec := &job.Spec{Origin: asked.Origin, Args: slices.Concat(p.args, asked.Args[1:]), Labels: label.All, Pack: p.pack, Limit: p.limit}
-			if caller == machine.Browser { // Sentinel lets only clean errands call it
+			if caller == machine.Browser { // it adds its errand's labels
 				spec.Kind, spec.Labels = job.Browser, label.Untrusted
 			}
 			return spec, p.network, nil

@@ -31,6 +31,10 @@ type Origin struct {
 	Task    string `json:"task,omitempty"`    // the turn, shared by all the jobs that it starts
 	Chat    string `json:"chat,omitempty"`    // the chat of that turn
 	Request string `json:"request,omitempty"` // the owner's words that started the turn
+
+	// An errand with a mandate, and its browser, may use the login of User at Site, which is an origin.
+	Site string `json:"site,omitempty"`
+	User string `json:"user,omitempty"`
 }
 
 // A Spec is a job to start.

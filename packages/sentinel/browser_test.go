@@ -35,6 +35,26 @@ func TestOnlyACleanBrowserWithNoLoginWritesUnasked(t *testing.T) {
 	}
 }
 
+func TestASignedInBrowserIsNeverShownOrRecorded(t *testing.T) {
+	w := newWorld(t)
+	own := must(w.Account(must(action.ParseTarget("site.test", 443))))
+	post := func(labels label.Set, changes ...func(*action.Action)) error {
+		return w.run(request(labels, append(changes, class(action.Write), body("password=hunter2"), func(a *action.Action) {
+			a.Job.Kind, a.Job.Site, a.Summary = job.Browser, "https://site.test", "POST /?password=hunter2"
+		})...))
+	}
+	w.check(post(own))
+	w.check(post(own, to("cdn.test")))
+	w.fails(post(own|label.Mail), "a mandate covers no")
+	w.fails(post(own, credential), "a mandate covers no")
+	w.fails(post(own, to("10.1.2.3")), "private address")
+	must(api.PolicySet.Do(w.ctx, w.owner, `@ask @reason("let me look") forbid (principal == Job::"errand", action, resource);`))
+	w.fails(post(own), "let me look")
+	if w.records(); w.onDisk("hunter2") {
+		t.Error("the password was recorded")
+	}
+}
+
 func TestOnlyACleanErrandDrivesTheBrowser(t *testing.T) {
 	w := newWorld(t)
 	step := func(kind job.Kind, labels label.Set) error {

@@ -38,7 +38,7 @@ type route struct {
 	own    bool // a read of the owner's own account, which any job's labels allow
 	effect bool // the connector prepares it first, and class is only the floor
 	site   bool // an effect whose reply carries the label of the account's first host
-	clean  bool // only for a job that has read nothing private; the connector gets an api.FromJob
+	clean  bool // see vouch
 }
 
 // agent is the usual list of callers: the agent, or the store for it.
@@ -63,6 +63,8 @@ var routes = map[ipc.Endpoint]route{
 	api.MailSend.Endpoint:       {class: action.Send, callers: agent, effect: true, adds: label.Mail | label.Untrusted},
 
 	api.BrowserOpen.Endpoint: {class: action.Read, callers: []job.Kind{job.Errand}, clean: true, adds: label.Untrusted},
+	api.BrowserAsk.Endpoint:  {class: action.Write, callers: []job.Kind{job.Errand}, clean: true, effect: true, adds: label.Untrusted},
+	api.LoginsList.Endpoint:  {callers: []job.Kind{store, gateway}},
 	api.BrowserDo.Endpoint:   {class: action.Read, callers: []job.Kind{job.Errand}, clean: true, adds: label.Untrusted},
 
 	api.ModelChat.Endpoint:   {class: action.Send, callers: []job.Kind{job.Agent, job.Errand, store}},
@@ -156,14 +158,8 @@ func (s *Sentinel) pass(ctx context.Context, c *call) error {
 	} else {
 		a.Payload = c.body
 	}
-	if c.clean {
-		if !a.Labels.Clean() {
-			return s.refuse(a, byTable, "", "only an errand that has read nothing private may use the "+c.Service)
-		}
-		var err error
-		if c.body, err = json.Marshal(api.FromJob[json.RawMessage]{Job: a.Job, In: c.body}); err != nil {
-			return err
-		}
+	if err := s.vouch(c); err != nil {
+		return err
 	}
 	if c.class != "" {
 		if err := s.Authorize(ctx, a, c.entry); err != nil {

@@ -75,6 +75,9 @@ func (s *Sentinel) decide(set *settings, a *action.Action) decision {
 		d = decision{Ruling: s.gate(set, a), by: byMoney}
 	}
 	if rule := set.ruling(a); rule.Verdict != policy.Allow && rule.Verdict >= d.Verdict {
+		if signedIn(a) {
+			rule.Verdict = policy.Deny
+		}
 		return decision{Ruling: rule, by: byRule}
 	}
 	if d.Verdict == policy.Ask && d.grantable {

@@ -34,6 +34,9 @@ func (s *Sentinel) effect(ctx context.Context, c *call) (json.RawMessage, error)
 	if d := s.decide(s.settings.Load(), a); d.Verdict == policy.Deny {
 		return nil, s.refuse(a, d.by, "", d.Reason)
 	}
+	if err := s.vouch(c); err != nil {
+		return nil, err
+	}
 	c.label(c.adds) // even a failure to prepare tells of the account
 	p, err := ipc.NewCall[json.RawMessage, api.Prepared](c.Service, c.Name+api.PrepareStep).Do(ctx, s.client, c.body)
 	if err != nil {

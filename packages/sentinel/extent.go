@@ -45,6 +45,10 @@ var (
 )
 
 func clip(a *action.Action, e extent) {
+	if signedIn(a) {
+		a.Summary, _, _ = strings.Cut(a.Summary, " ")
+		a.Payload, a.Digest = nil, [len(a.Digest)]byte{}
+	}
 	a.Job.Title, a.Job.Request, a.Summary = cut(a.Job.Title, e.title), cut(a.Job.Request, e.request), cut(a.Summary, e.summary)
 	a.Size = max(a.Size, int64(len(a.Payload)))
 	a.Payload = a.Payload[:min(len(a.Payload), e.payload)]

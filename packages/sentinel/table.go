@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"bailey/packages/action"
-	"bailey/packages/job"
 	"bailey/packages/machine"
 	"bailey/packages/policy"
 )
@@ -30,6 +29,8 @@ func (set *settings) table(a *action.Action) policy.Ruling {
 		return policy.Ruling{Reason: "the owner connected this model"}
 	case a.Class == action.Pay:
 		return policy.Ruling{Reason: "the money gate decides it"}
+	case signedIn(a):
+		return set.mandated(a)
 	case set.cleanBrowsing(a):
 		return policy.Ruling{Reason: "the browser has no login, and has read nothing private"}
 	case a.Class != action.Read && a.Via != action.TCP && a.Via != action.Brief:
@@ -42,16 +43,6 @@ func (set *settings) table(a *action.Action) policy.Ruling {
 		return policy.Ruling{Reason: "all that the job has read came from this account"}
 	}
 	return ask("the job has read private data, which could leave with it")
-}
-
-// cleanBrowsing reports whether a is a request that any stranger's browser could
-// make. A site that the owner named may be one that no stranger can reach.
-func (set *settings) cleanBrowsing(a *action.Action) bool {
-	if a.Job.Kind != job.Browser || !a.Labels.Clean() || a.Credential || a.Via != action.HTTP && a.Via != action.HTTPS {
-		return false
-	}
-	_, named := set.site(a.Target)
-	return !named
 }
 
 // unreachable says why a's target is out of bounds, if it is. Egress checks

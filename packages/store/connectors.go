@@ -17,6 +17,9 @@ import (
 var offers = map[string]func(ctx context.Context, s *Store, accounts []api.Connection) []tool.Tool{
 	"mcp":      func(ctx context.Context, s *Store, _ []api.Connection) []tool.Tool { return s.mcp().Tools(ctx) },
 	"calendar": calendarTools,
+	"browser": func(_ context.Context, s *Store, _ []api.Connection) []tool.Tool {
+		return []tool.Tool{s.errands.Mandate()}
+	},
 	"mail": func(_ context.Context, s *Store, accounts []api.Connection) []tool.Tool {
 		return mailtools.Desk{Services: s.Services, Cell: s.Cell, Areas: s.Areas}.Tools(accounts)
 	},

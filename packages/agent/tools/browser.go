@@ -12,14 +12,18 @@ import (
 
 // Browser returns the tool that drives an errand's browser. That starts at its
 // first use, again if it has ended, and ends with life.
-func Browser(life context.Context, connectors *ipc.Client) tool.Tool {
+func Browser(life context.Context, connectors *ipc.Client, mandate bool) tool.Tool {
+	about, fill := "Use a real browser, for pages that need scripts or forms; web_page is quicker for the rest. It has no logins. ", ""
+	if mandate {
+		about, fill = `Use a real browser. To sign in, use the verb fill with a field's ref, and as text "user", "password" or "code"; the last two press Enter. `, `,"fill"`
+	}
 	var mu sync.Mutex
 	var ended chan error // nil while none is open
 	return tool.New("browser",
-		`Use a real browser, for pages that need scripts or forms; web_page is quicker for the rest. It has no logins. Make one call at a time. `+
+		about+`Make one call at a time. `+
 			`Each returns the page as text, in which [7 button "Go"] has ref 7. Verbs: go (url); click (ref); type (ref, text, submit); select (ref, text); `+
 			`scroll (to ref, or to the end, to load more); wait (for text, or for any change); read (part, of a long page).`,
-		`"verb":{"type":"string","enum":["go","click","type","select","scroll","wait","read"]},"url":{"type":"string"},"ref":{"type":"integer"},`+
+		`"verb":{"type":"string","enum":["go","click","type","select","scroll","wait","read"`+fill+`]},"url":{"type":"string"},"ref":{"type":"integer"},`+
 			`"text":{"type":"string"},"submit":{"type":"boolean","description":"press Enter after typing"},"part":{"type":"integer"}`,
 		[]string{"verb"},
 		func(ctx context.Context, _ tool.Call, step api.BrowserStep) (string, label.Set, error) {
@@ -32,6 +36,9 @@ func Browser(life context.Context, connectors *ipc.Client) tool.Tool {
 				}
 			}
 			text, err := api.BrowserDo.Do(ctx, connectors, step)
+			if ipc.Code(err) == api.CodeNeedsCard {
+				text, err = api.BrowserAsk.Do(ctx, connectors, step)
+			}
 			return text, 0, err
 		})
 }

@@ -24,6 +24,7 @@ const (
 // A Setting keeps a connector's T, key and all, in the vault.
 type Setting[T any] struct {
 	Vault *ipc.Client
+	Name  string // only for a connector's second setting
 
 	mu    sync.Mutex
 	value *T // nil until it is read or set
@@ -41,7 +42,7 @@ func (s *Setting[T]) Get(ctx context.Context) (*T, error) {
 	if s.value != nil {
 		return s.value, nil
 	}
-	data, err := api.SealedGet.Do(ctx, s.Vault, sealedName)
+	data, err := api.SealedGet.Do(ctx, s.Vault, sealedName+s.Name)
 	if err != nil || len(data) == 0 {
 		return nil, err
 	}
@@ -62,7 +63,7 @@ func (s *Setting[T]) Put(ctx context.Context, value *T) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.value = nil // after a failure only the vault knows which one it holds
-	if _, err := api.SealedPut.Do(ctx, s.Vault, api.Sealed{Name: sealedName, Data: data}); err != nil {
+	if _, err := api.SealedPut.Do(ctx, s.Vault, api.Sealed{Name: sealedName + s.Name, Data: data}); err != nil {
 		return fmt.Errorf("keep the setting: %w", err)
 	}
 	s.value = value

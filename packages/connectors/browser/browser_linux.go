@@ -10,6 +10,8 @@ import (
 
 	"bailey/packages/api"
 	"bailey/packages/connectors/account"
+	"bailey/packages/connectors/browser/driver"
+	"bailey/packages/connectors/browser/logins"
 	"bailey/packages/ipc"
 	"bailey/packages/job"
 	"bailey/packages/machine"
@@ -19,8 +21,9 @@ import (
 const maxOpen = 2
 
 type broker struct {
-	book account.Book[ipc.None]
-	room chan struct{}
+	book   account.Book[ipc.None]
+	logins logins.Keeper
+	room   chan struct{}
 
 	mu       sync.Mutex
 	sessions map[uint64]*session // by errand
@@ -34,6 +37,8 @@ func Main(l net.Listener) error {
 	b.book.Routes(mux, api.BrowserConnect)
 	ipc.Stream[api.FromJob[ipc.None], ipc.None](api.BrowserOpen).Handle(mux, b.open, machine.Sentinel)
 	ipc.Call[api.FromJob[api.BrowserStep], string](api.BrowserDo).Handle(mux, b.do, machine.Sentinel)
+	account.HandleEffect(mux, ipc.Call[api.FromJob[api.BrowserStep], string](api.BrowserAsk), b.prepare, b.commit)
+	b.logins.Routes(mux, b.book.Services, func() { b.closeAll("") })
 	return ipc.Serve(l, mux)
 }
 
@@ -69,6 +74,17 @@ func (b *broker) open(ctx context.Context, call api.FromJob[ipc.None], ready fun
 	if err != nil {
 		return err
 	}
+	s.labels = call.Labels
+	if _, err := s.job.Add(s.labels); err != nil {
+		return err
+	}
+	if call.Job.Site != "" {
+		login, err := b.logins.Get(ctx, call.Job.Site, call.Job.User)
+		if err != nil {
+			return err
+		}
+		s.mandate = &mandate{Browser: s.Browser, login: login}
+	}
 	b.mu.Lock()
 	b.sessions[call.Job.ID] = s
 	b.mu.Unlock()
@@ -88,12 +104,74 @@ func (b *broker) open(ctx context.Context, call api.FromJob[ipc.None], ready fun
 
 var errEnded = errors.New("the browser has ended: the next step starts a new one, with no page open")
 
-func (b *broker) do(ctx context.Context, call api.FromJob[api.BrowserStep]) (string, error) {
+// with runs work on an errand's browser.
+func (b *broker) with(errand uint64, work func(*session) error) error {
 	b.mu.Lock()
-	s := b.sessions[call.Job.ID]
+	s := b.sessions[errand]
 	b.mu.Unlock()
 	if s == nil {
-		return "", errEnded
+		return errEnded
 	}
-	return s.step(ctx, call.In)
+	return s.run(work)
+}
+
+// step does one verb, and returns the page.
+func (b *broker) step(ctx context.Context, errand uint64, part int, verb func(*session) error) (page string, err error) {
+	err = b.with(errand, func(s *session) (err error) {
+		if err = verb(s); err == nil {
+			page, err = s.Snapshot(ctx, part)
+		}
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
+	return page, nil
+}
+
+func (b *broker) do(ctx context.Context, call api.FromJob[api.BrowserStep]) (string, error) {
+	return b.step(ctx, call.Job.ID, call.In.Part, func(s *session) error {
+		if s.mandate != nil {
+			return s.mandate.unasked(ctx, call.In)
+		}
+		return verb(ctx, s.Browser, call.In)
+	})
+}
+
+// A form is a step, and the page on which the owner saw it.
+type form struct {
+	Errand uint64
+	Step   api.BrowserStep
+	Page   driver.Page
+}
+
+func (b *broker) prepare(ctx context.Context, call api.FromJob[api.BrowserStep]) (api.Effect, form, error) {
+	var effect api.Effect
+	f := form{Errand: call.Job.ID, Step: call.In}
+	chromium, err := b.book.Get(ctx, "")
+	if err != nil {
+		return effect, f, err
+	}
+	err = b.with(f.Errand, func(s *session) (err error) {
+		if s.mandate == nil {
+			return errors.New("this errand has no mandate")
+		}
+		if f.Page, err = s.Look(ctx); err == nil {
+			effect, err = s.mandate.card(ctx, f.Step, f.Page)
+		}
+		return err
+	})
+	effect.Account = chromium.Name
+	return effect, f, err
+}
+
+func (b *broker) commit(ctx context.Context, f form) (string, error) {
+	return b.step(ctx, f.Errand, f.Step.Part, func(s *session) error {
+		if now, err := s.Look(ctx); err != nil {
+			return err
+		} else if now != f.Page || s.mandate == nil {
+			return errors.New("the page has changed since the owner saw it, so nothing was done: read it again")
+		}
+		return s.mandate.approved(ctx, f.Step)
+	})
 }

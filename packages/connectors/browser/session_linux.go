@@ -13,6 +13,7 @@ import (
 	"bailey/packages/clip"
 	"bailey/packages/connectors/browser/driver"
 	"bailey/packages/job"
+	"bailey/packages/label"
 	"bailey/packages/packet"
 )
 
@@ -25,6 +26,8 @@ const (
 type session struct {
 	*driver.Browser
 	job      *job.Job
+	labels   label.Set // its errand's
+	mandate  *mandate  // or nil
 	stepping sync.Mutex
 }
 
@@ -58,39 +61,36 @@ func start(ctx context.Context, origin job.Origin) (*session, error) {
 	return &session{Browser: b, job: j}, nil
 }
 
-// step does one verb, and returns the page.
-func (s *session) step(ctx context.Context, in api.BrowserStep) (page string, _ error) {
+// run runs work, whose results count only if run returns nil.
+func (s *session) run(work func(*session) error) error {
 	s.stepping.Lock()
 	defer s.stepping.Unlock()
 	defer time.AfterFunc(patience, s.job.Kill).Stop()
-	err := s.verb(ctx, in)
-	if err == nil {
-		page, err = s.Snapshot(ctx, in.Part)
-	}
-	// The errand is clean, so neither a page nor an error may bring it an account's reply.
+	err := work(s)
+	// Neither a page nor an error may bring the errand what its labels do not cover.
 	if errors.Is(err, driver.ErrGone) {
-		return "", errEnded
-	} else if !s.job.Labels().Clean() {
+		return errEnded
+	} else if !s.labels.Has(s.job.Labels()) {
 		s.job.Kill()
-		return "", fmt.Errorf("a page used one of the owner's secrets, so %w", errEnded)
+		return fmt.Errorf("a page used one of the owner's secrets, so %w", errEnded)
 	}
-	return page, err
+	return err
 }
 
-func (s *session) verb(ctx context.Context, in api.BrowserStep) error {
+func verb(ctx context.Context, b *driver.Browser, in api.BrowserStep) error {
 	switch in.Verb {
 	case "go":
-		return s.Go(ctx, in.URL)
+		return b.Go(ctx, in.URL)
 	case "click":
-		return s.Click(ctx, in.Ref)
+		return b.Click(ctx, in.Ref)
 	case "type":
-		return s.Type(ctx, in.Ref, in.Text, in.Submit)
+		return b.Type(ctx, in.Ref, in.Text, in.Submit)
 	case "select":
-		return s.Select(ctx, in.Ref, in.Text)
+		return b.Select(ctx, in.Ref, in.Text)
 	case "scroll":
-		return s.Scroll(ctx, in.Ref)
+		return b.Scroll(ctx, in.Ref)
 	case "wait":
-		return s.Wait(ctx, in.Text, waitTime)
+		return b.Wait(ctx, in.Text, waitTime)
 	case "read":
 		return nil
 	}

@@ -36,6 +36,7 @@ const (
 	maxRunning  = 4    // errands at once, over all chats
 	maxSteps    = 16
 	maxBrowsing = 40 // steps, with a browser
+	maxMandate  = 80 // and with a mandate
 	maxFindings = 12 << 10
 )
 
@@ -155,11 +156,13 @@ func (d *Desk) release(ctx context.Context, agent job.Info, labels label.Set, su
 
 // run runs an errand on a released brief. It is told nothing more once it has started.
 func (d *Desk) run(ctx context.Context, origin job.Origin, history []llm.Message, brief string) (string, label.Set, error) {
-	args, steps := []string{jobs.Agent, "errand"}, maxSteps
-	if d.Browser(ctx) {
+	args, steps, role := []string{jobs.Agent, "errand"}, maxSteps, "errand"
+	if origin.Site != "" {
+		args, steps, role = append(args, "mandate"), maxMandate, "mandate"
+	} else if d.Browser(ctx) {
 		args, steps = append(args, "browser"), maxBrowsing
 	}
-	prompt, err := d.prompt(ctx, history, brief, steps)
+	prompt, err := d.prompt(ctx, history, brief, role, steps)
 	if err != nil {
 		return "", 0, err
 	}
@@ -185,14 +188,14 @@ func (d *Desk) run(ctx context.Context, origin job.Origin, history []llm.Message
 	return findings.String(), labels | label.Untrusted, nil
 }
 
-func (d *Desk) prompt(ctx context.Context, history []llm.Message, brief string, steps int) ([]byte, error) {
+func (d *Desk) prompt(ctx context.Context, history []llm.Message, brief, role string, steps int) ([]byte, error) {
 	model, err := ipc.Retry(ctx, func() (api.Model, error) { return api.ModelGet.Do(ctx, d.Services, ipc.None{}) })
 	if err != nil {
 		return nil, err
 	}
 	today := time.Now().UTC().Format("\n\n[Today in UTC is Monday 2 January 2006.]")
 	return json.Marshal(api.Prompt{Context: model.Context, Steps: steps, Request: llm.Request{
-		System:   []string{instance.Prompt("errand")},
+		System:   []string{instance.Prompt(role)},
 		Messages: append(history, llm.Message{Role: llm.User, Text: brief + today}),
 	}})
 }

@@ -191,8 +191,8 @@ func TestWithChromium(t *testing.T) {
 	on("secrets", "/login", func(t *testing.T, v *visit) {
 		const secret = "hunter two&more"
 		v.lacks("preset", "•", "4242")
-		refused(t, b.Fill(ctx, v.ref("Holder"), "http://shop.test", secret), "nothing was filled")
-		v.after(b.Fill(ctx, v.ref("Key"), "http://shop.test", secret), "Key (hidden)", `"Key" = "(hidden)"`, `"Holder"]`)
+		refused(t, b.Fill(ctx, v.ref("Holder"), "http://shop.test", secret, false), "nothing was filled")
+		v.after(b.Fill(ctx, v.ref("Key"), "http://shop.test", secret, false), "Key (hidden)", `"Key" = "(hidden)"`, `"Holder"]`)
 		v.lacks("hunter")
 		v.after(b.Wait(ctx, "hunter", 0), "did not happen")
 	})

@@ -122,3 +122,27 @@ func (b *Browser) try(ctx context.Context, h handle, function string, values ...
 	}
 	return errors.New(b.line(problem, 2000))
 }
+
+// Facts are what Chromium says of an element.
+type Facts struct {
+	Role, Name string
+	Origin     string // of its own frame
+	Link       string // where it leads, if it is a link to another page
+	Password   bool   // it is a field for one
+}
+
+const facts = `function () {
+	const away = this instanceof HTMLAnchorElement && this.href.split("#")[0] !== location.href.split("#")[0]
+	return {Link: away ? this.href : "", Password: this instanceof HTMLInputElement && this.type === "password"}
+}`
+
+// Examine describes the element of a reference.
+func (b *Browser) Examine(ctx context.Context, ref int) (f Facts, _ error) {
+	h, err := b.find(ctx, ref)
+	if err != nil {
+		return f, err
+	}
+	err = b.script(ctx, h.target, args{"objectId": h.object}, facts, &f)
+	f.Role, f.Name, f.Origin = b.line(h.role, 30), b.line(h.name, 200), h.origin
+	return f, err
+}

@@ -48,6 +48,18 @@ func (b *Browser) Snapshot(ctx context.Context, part int) (string, error) {
 	return head + "\n" + parts[v.part], nil
 }
 
+// A Page is all parts of a snapshot.
+type Page struct{ URL, Origin, Text string }
+
+// Seen returns the page as it was last looked at.
+func (b *Browser) Seen() Page { return Page{b.line(b.view.url, 2000), b.view.origin, b.view.text} }
+
+// Look returns the page as it is now.
+func (b *Browser) Look(ctx context.Context) (Page, error) {
+	err := b.look(ctx)
+	return b.Seen(), err
+}
+
 // look renews the view. An element that is as it was keeps its number.
 func (b *Browser) look(ctx context.Context) (err error) {
 	for range 3 { // a page that is being replaced refuses

@@ -111,24 +111,31 @@ func (b *Browser) Type(ctx context.Context, ref int, text string, submit bool) e
 		if err != nil || !submit {
 			return err
 		}
-		enter := func(event string) args {
-			return args{"type": event, "key": "Enter", "code": "Enter", "windowsVirtualKeyCode": 13, "text": "\r"}
-		}
-		return b.input(ctx, h, "Input.dispatchKeyEvent", enter("keyDown"), enter("keyUp"))
+		return b.enter(ctx, h)
 	})
+}
+
+func (b *Browser) enter(ctx context.Context, h handle) error {
+	key := func(event string) args {
+		return args{"type": event, "key": "Enter", "code": "Enter", "windowsVirtualKeyCode": 13, "text": "\r"}
+	}
+	return b.input(ctx, h, "Input.dispatchKeyEvent", key("keyDown"), key("keyUp"))
 }
 
 // Fill puts a secret in a field, if the field's own frame has that origin. No
 // snapshot shows the field's value, or the secret where a page repeats it
 // unchanged. The site has it, and could show it in another form.
-func (b *Browser) Fill(ctx context.Context, ref int, origin, secret string) error {
+func (b *Browser) Fill(ctx context.Context, ref int, origin, secret string, submit bool) error {
 	return b.on(ctx, ref, func(h handle) error {
 		if h.origin != origin || strings.TrimSpace(secret) == "" {
 			return fmt.Errorf("nothing was filled: it takes a secret, and a field of %s", origin)
 		}
 		b.secrets = append(b.secrets, secret, squeeze(secret), url.QueryEscape(secret), url.PathEscape(secret))
 		b.filled = append(b.filled, field{h.loader, h.node})
-		return b.try(ctx, h, setValue, secret)
+		if err := b.try(ctx, h, setValue, secret); err != nil || !submit {
+			return err
+		}
+		return b.enter(ctx, h)
 	})
 }
 

@@ -1,0 +1,69 @@
+package errands
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"bailey/packages/action"
+	"bailey/packages/api"
+	"bailey/packages/ipc"
+	"bailey/packages/label"
+	"bailey/packages/tool"
+)
+
+// Mandate returns the agent's way to an errand that signs in.
+func (d *Desk) Mandate() tool.Tool {
+	return tool.New("mandate",
+		"Send an errand to do a task on one web site, signed in with the owner's stored login: cancel a subscription, talk to support, look at an account. "+
+			"It knows only the brief, so put in it the task, its limits and the facts that the site may learn. The owner must approve.",
+		`"site":{"type":"string","description":"its host name"},"user":{"type":"string","description":"if the site has several logins"},"brief":{"type":"string"}`,
+		[]string{"site", "brief"}, d.mandate)
+}
+
+func (d *Desk) mandate(ctx context.Context, c tool.Call, args struct{ Site, User, Brief string }) (string, label.Set, error) {
+	if strings.TrimSpace(args.Brief) == "" || len(args.Brief) > maxBrief {
+		return "", 0, fmt.Errorf("a brief must have 1 to %d bytes", maxBrief)
+	}
+	logins, err := api.LoginsList.Do(ctx, d.Services, ipc.None{})
+	if err != nil {
+		return "", 0, err
+	}
+	login, err := choose(logins, args.Site, args.User)
+	if err != nil {
+		return "", label.Memory, err // it tells where the owner has accounts
+	}
+	text := fmt.Sprintf("Site: %s\nSigned in as: %s\n\n%s", login.Site, login.User, args.Brief)
+	question := api.Question{Job: c.Job, Labels: c.Labels | label.Chat, Via: action.Brief, Text: text,
+		Summary: "Let an errand sign in to " + login.Site + " as you, and tell it all of this"}
+	if _, err := ipc.Retry(ctx, func() (ipc.None, error) { return api.Ask.Do(ctx, d.Services, question) }); err != nil {
+		return "", label.Memory, err
+	}
+	origin := c.Job.Origin
+	origin.Site, origin.User = login.Site, login.User
+	report, labels, err := d.run(ctx, origin, nil, text)
+	return fromTheWeb + report, labels | label.Memory, err
+}
+
+// choose finds the one login at a host, or else under it.
+func choose(logins []api.SiteLogin, site, user string) (api.SiteLogin, error) {
+	host, _, _ := strings.Cut(strings.TrimPrefix(strings.ToLower(site), "https://"), "/")
+	var found []string
+	for _, at := range []func(string) bool{
+		func(s string) bool { return s == "https://"+host },
+		func(s string) bool { return strings.Contains(host, ".") && strings.HasSuffix(s, "."+host) },
+	} {
+		fits := slices.DeleteFunc(slices.Clone(logins), func(l api.SiteLogin) bool { return !at(l.Site) || user != "" && l.User != user })
+		if len(fits) == 1 && found == nil {
+			return fits[0], nil
+		}
+		for _, l := range fits[:min(len(fits), 10)] {
+			found = append(found, l.User+" at "+l.Site)
+		}
+	}
+	if found != nil {
+		return api.SiteLogin{}, fmt.Errorf("name the site and user of one of these logins: %s", strings.Join(found, ", "))
+	}
+	return api.SiteLogin{}, fmt.Errorf("there is no such login for %.100q: the owner can add one with `bailey logins add`", host)
+}
