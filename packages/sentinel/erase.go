@@ -84,9 +84,9 @@ func mentions(text string, phrases []string) bool {
 	return false
 }
 
-// fold evens out letter case and white space. A form writes a space as a plus.
+// fold evens out letter case and white space. A form writes a space as a plus, and a card quotes lines with >.
 func fold(text string) string {
-	words := strings.FieldsFunc(text, func(r rune) bool { return r == '+' || unicode.IsSpace(r) })
+	words := strings.FieldsFunc(text, func(r rune) bool { return r == '+' || r == '>' || unicode.IsSpace(r) })
 	return strings.ToLower(strings.ToUpper(strings.Join(words, " ")))
 }
 
