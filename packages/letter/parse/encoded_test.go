@@ -19,14 +19,14 @@ func TestNoCodePassesStillEncoded(t *testing.T) {
 		"quotes":         encoded(`"BASE64";`),
 		"message/global": "Content-Type: message/global\n\n" + encoded("base64"),
 		"a digest":       "Content-Type: multipart/digest; boundary=b\n\n--b\n\n" + encoded("base64") + "\n--b--\n",
-		"a forward":      "Content-Type: message/rfc822\n\nSubject: Your verification code\n\n" + strings.Repeat("Thank you for being with us. ", 20) + "Here it is, 418205, as you wished.",
+		"a forward":      "Content-Type: message/rfc822\n\nSubject: Your verification code\n\n" + strings.Repeat("The weather was fine today. ", 20) + "Today: 4182 as wished",
 	} {
 		l := Read(letter.Request{Raw: []byte(raw), Attachment: 1})
 		seen := l.Text
 		for _, a := range l.Attachments {
 			seen += string(a.Data)
 		}
-		if !strings.Contains(seen, codes.HiddenCode) || strings.Contains(seen, body) || strings.Contains(seen, "418205") {
+		if !strings.Contains(seen, codes.HiddenCode) || strings.Contains(seen, body) || strings.Contains(seen, "4182") {
 			t.Errorf("with %s the agent sees %q", name, seen)
 		}
 	}
