@@ -35,7 +35,7 @@ func timetable(w http.ResponseWriter, r *http.Request) {
 }
 
 func TestAnErrandBrowses(t *testing.T) {
-	a := appliance(t)
+	a := testworld.Native(t)
 	testworld.Serve(t, "trains.test", http.HandlerFunc(timetable))
 	testworld.Serve(t, "tickets.test", http.HandlerFunc(timetable))
 	p := newPlay(t, a, "openai")
@@ -88,6 +88,7 @@ func TestAnErrandBrowses(t *testing.T) {
 		}
 	})
 	t.Run("mandates", func(t *testing.T) { mandates(t, a, p) })
+	t.Run("orders", func(t *testing.T) { orders(t, a, p) })
 	t.Run("no other job gets it", func(t *testing.T) {
 		answer, _ := p.turn(t, "Browse.", scene{agent: calls(home)}, false)
 		wantText(t, answer, `there is no tool "browser"`)

@@ -32,14 +32,15 @@ type SiteLogin struct {
 	TOTP     string `json:"totp,omitempty"` // an otpauth: address, or its secret
 }
 
-// A BrowserStep is one verb: go, click, type, select, scroll, wait, read, or with a mandate fill.
+// A BrowserStep is one verb: go, click, type, select, scroll, wait, read, or with a mandate fill and pay.
 type BrowserStep struct {
-	Verb   string `json:"verb"`
-	URL    string `json:"url,omitempty"`
-	Ref    int    `json:"ref,omitempty"`    // an element's number in a snapshot
-	Text   string `json:"text,omitempty"`   // to type, to select or to wait for; for fill: user, password or code
-	Submit bool   `json:"submit,omitempty"` // press Enter after typing
-	Part   int    `json:"part,omitempty"`   // of the snapshot, from 1
+	Verb     string `json:"verb"`
+	URL      string `json:"url,omitempty"`
+	Ref      int    `json:"ref,omitempty"`      // an element's number in a snapshot
+	Text     string `json:"text,omitempty"`     // to type, to select or to wait for; for fill: user, password or code; for pay: the total
+	Currency string `json:"currency,omitempty"` // of the total
+	Submit   bool   `json:"submit,omitempty"`   // press Enter after typing
+	Part     int    `json:"part,omitempty"`     // of the snapshot, from 1
 }
 
 // FromJob is a call's argument with Sentinel's word on who made it.

@@ -38,6 +38,8 @@ func (s *Sentinel) gate(set *settings, a *action.Action) policy.Ruling {
 		return policy.Ruling{Verdict: policy.Deny, Reason: r.Reason}
 	case r.Ask:
 		return policy.Ruling{Verdict: policy.Ask, Reason: r.Reason}
+	case a.Job.Site != "": // the errand names the total and the button, and the shop may charge a card of its own
+		return policy.Ruling{Verdict: policy.Ask, Reason: "the errand is signed in, so the shop may hold another way to pay"}
 	default:
 		return policy.Ruling{Reason: r.Reason}
 	}

@@ -15,7 +15,8 @@ import (
 func Browser(life context.Context, connectors *ipc.Client, mandate bool) tool.Tool {
 	about, fill := "Use a real browser, for pages that need scripts or forms; web_page is quicker for the rest. It has no logins. ", ""
 	if mandate {
-		about, fill = `Use a real browser. To sign in, use the verb fill with a field's ref, and as text "user", "password" or "code"; the last two press Enter. `, `,"fill"`
+		about, fill = `Use a real browser. To sign in, use the verb fill with a field's ref, and as text "user", "password" or "code"; the last two press Enter. `+
+			`To place an order, leave the card's fields empty and use pay, with the ref of the last button, the total exactly as the page writes it as text, and the currency. `, `,"fill","pay"`
 	}
 	var mu sync.Mutex
 	var ended chan error // nil while none is open
@@ -24,7 +25,7 @@ func Browser(life context.Context, connectors *ipc.Client, mandate bool) tool.To
 			`Each returns the page as text, in which [7 button "Go"] has ref 7. Verbs: go (url); click (ref); type (ref, text, submit); select (ref, text); `+
 			`scroll (to ref, or to the end, to load more); wait (for text, or for any change); read (part, of a long page).`,
 		`"verb":{"type":"string","enum":["go","click","type","select","scroll","wait","read"`+fill+`]},"url":{"type":"string"},"ref":{"type":"integer"},`+
-			`"text":{"type":"string"},"submit":{"type":"boolean","description":"press Enter after typing"},"part":{"type":"integer"}`,
+			`"text":{"type":"string"},"submit":{"type":"boolean","description":"press Enter after typing"},"part":{"type":"integer"},"currency":{"type":"string"}`,
 		[]string{"verb"},
 		func(ctx context.Context, _ tool.Call, step api.BrowserStep) (string, label.Set, error) {
 			mu.Lock()

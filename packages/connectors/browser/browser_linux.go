@@ -130,6 +130,9 @@ func (b *broker) step(ctx context.Context, errand uint64, part int, verb func(*s
 }
 
 func (b *broker) do(ctx context.Context, call api.FromJob[api.BrowserStep]) (string, error) {
+	if call.In.Verb == "pay" {
+		return b.pay(ctx, call)
+	}
 	return b.step(ctx, call.Job.ID, call.In.Part, func(s *session) error {
 		if s.mandate != nil {
 			return s.mandate.unasked(ctx, call.In)

@@ -16,7 +16,7 @@ import (
 // Mandate returns the agent's way to an errand that signs in.
 func (d *Desk) Mandate() tool.Tool {
 	return tool.New("mandate",
-		"Send an errand to do a task on one web site, signed in with the owner's stored login: cancel a subscription, talk to support, look at an account. "+
+		"Send an errand to do a task on one web site, signed in with the owner's stored login: buy something, cancel a subscription, talk to support, look at an account. "+
 			"It knows only the brief, so put in it the task, its limits and the facts that the site may learn. The owner must approve.",
 		`"site":{"type":"string","description":"its host name"},"user":{"type":"string","description":"if the site has several logins"},"brief":{"type":"string"}`,
 		[]string{"site", "brief"}, d.mandate)

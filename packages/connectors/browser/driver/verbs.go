@@ -131,6 +131,9 @@ func (b *Browser) Fill(ctx context.Context, ref int, origin, secret string, subm
 			return fmt.Errorf("nothing was filled: it takes a secret, and a field of %s", origin)
 		}
 		b.secrets = append(b.secrets, secret, squeeze(secret), url.QueryEscape(secret), url.PathEscape(secret))
+		if n := secret; len(n) == 16 { // as a card's number is written
+			b.secrets = append(b.secrets, n[:4]+" "+n[4:8]+" "+n[8:12]+" "+n[12:], n[:4]+"-"+n[4:8]+"-"+n[8:12]+"-"+n[12:])
+		}
 		b.filled = append(b.filled, field{h.loader, h.node})
 		if err := b.try(ctx, h, setValue, secret); err != nil || !submit {
 			return err
@@ -143,7 +146,7 @@ const choose = `function (text) {
 	if (!(this instanceof HTMLSelectElement) || this.disabled) return "it is no list to select from: click it, and then its option"
 	const options = [...this.options].filter((o) => !o.matches(":disabled"))
 	const plain = (s) => s.trim().replace(/\s+/g, " ").toLowerCase()
-	const option = options.find((o) => plain(o.label) === plain(text))
+	const option = options.find((o) => plain(o.label) === plain(text)) ?? options.find((o) => o.value === text)
 	if (!option) return "it has no such option, only: " + options.map((o) => o.label).join(" | ")
 	option.selected = true
 	for (const name of ["input", "change"]) this.dispatchEvent(new Event(name, {bubbles: true}))
