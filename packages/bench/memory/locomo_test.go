@@ -39,7 +39,7 @@ func BenchmarkLoCoMoWithEmbeddings(b *testing.B) {
 	if server == "" || model == "" {
 		b.Skip("set BAILEY_LLAMA_SERVER to llama.cpp's server, and BAILEY_EMBEDDING_GGUF to an embedding model")
 	}
-	llama := exec.CommandContext(b.Context(), server, "-m", model, "--embeddings", "--host", "127.0.0.1", "--port", "8911", "--threads", "1")
+	llama := exec.CommandContext(b.Context(), server, "-m", model, "--embeddings", "--host", "127.0.0.1", "--port", "8911", "--threads", "1", "--cache-ram", "0")
 	must(0, llama.Start())
 	b.Cleanup(func() { _ = llama.Wait() })
 	upstream := &url.URL{Scheme: "http", Host: "127.0.0.1:8911"}

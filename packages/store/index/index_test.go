@@ -1,6 +1,7 @@
 package index_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -63,4 +64,24 @@ func FuzzSearch(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestOneSittingDoesNotCrowdOutAnother(t *testing.T) {
+	x := index.New()
+	vectors := map[int64]index.Vector{}
+	add := func(thread string, embedding ...float32) int64 {
+		key := int64(len(vectors))
+		vectors[key] = index.Quantise(embedding)
+		x.Embed(x.Add(index.Doc{Key: key, Thread: thread, Text: "Hello"}), vectors[key])
+		return key
+	}
+	for range 20 {
+		add("long", 1, 0)
+		add("unlike", 0, 1)
+	}
+	other := add("short", 1, .2)
+	hits, err := x.SearchWith("pets", index.Quantise([]float32{1, 0}), 10, func([]int64) (map[int64]index.Vector, error) { return vectors, nil })
+	if at := slices.IndexFunc(hits, func(h index.Hit) bool { return h.Key == other }); err != nil || len(hits) != 10 || at < 1 {
+		t.Errorf("it is at %d of %v: %v", at, hits, err)
+	}
 }

@@ -194,7 +194,7 @@ func best(x *Index, docs []int32, n int, score func(int32) float32) []Hit {
 	hits := make([]Hit, 0, 2*n+1)
 	floor := float32(math.Inf(-1))
 	trim := func() {
-		slices.SortFunc(hits, func(a, b Hit) int { return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(b.doc, a.doc)) })
+		slices.SortFunc(hits, bestFirst)
 		hits = hits[:min(n, len(hits))]
 	}
 	for _, doc := range docs {
@@ -208,3 +208,5 @@ func best(x *Index, docs []int32, n int, score func(int32) float32) []Hit {
 	trim()
 	return hits
 }
+
+func bestFirst(a, b Hit) int { return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(b.doc, a.doc)) }

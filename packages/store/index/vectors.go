@@ -95,7 +95,7 @@ func (x *Index) SearchWith(text string, v Vector, n int, load func(keys []int64)
 	for doc, like := range likeness {
 		episodes[x.docs[doc].episode] = max(episodes[x.docs[doc].episode], like)
 	}
-	return best(x, docs, n, func(doc int32) float32 {
+	hits := best(x, docs, len(docs), func(doc int32) float32 {
 		d := &x.docs[doc]
 		own, ok := likeness[doc]
 		if !ok {
@@ -105,8 +105,24 @@ func (x *Index) SearchWith(text string, v Vector, n int, load func(keys []int64)
 		if d.prev != none && x.docs[d.prev].traits&asks != 0 {
 			before = forQuestionsLike
 		}
-		return byWords(doc) + forMeaning*own + before*likeness[d.prev] + forNeighboursLike*likeness[d.next] + forEpisodesLike*episodes[d.episode]
-	}), nil
+		meaning := forMeaning*own + before*likeness[d.prev] + forNeighboursLike*likeness[d.next] + forEpisodesLike*episodes[d.episode]
+		return byWords(doc) - wordsYield*x.scratch.scores.sums[doc] + meaning
+	})
+	return x.spread(hits)[:min(n, len(hits))], nil
+}
+
+// spread lowers each hit for every better one of its episode, and sorts them
+// again. A whole sitting on the topic is like the query, and would crowd out
+// the other times that it came up. The first hit stays first.
+func (x *Index) spread(hits []Hit) []Hit {
+	better := map[int32]float32{}
+	for i, hit := range hits {
+		episode := x.docs[hit.doc].episode
+		hits[i].Score += forCrowding * better[episode]
+		better[episode]++
+	}
+	slices.SortFunc(hits, bestFirst)
+	return hits
 }
 
 // nearest returns the documents whose signs agree most with those of v.

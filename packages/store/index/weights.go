@@ -57,4 +57,7 @@ const (
 	forQuestionsLike  = .25 // that of the question before the document
 	forNeighboursLike = .05
 	forEpisodesLike   = .2 // that of the best in its episode
+
+	wordsYield  = .2   // the share of BM25 that makes way for it: both reward the same words
+	forCrowding = -.05 // for each better hit of the same episode
 )
