@@ -32,7 +32,7 @@ fixtures: build
 	npm install --silent --ignore-scripts --no-save --no-package-lock --prefix "$${XDG_CACHE_HOME:-$$HOME/.cache}/bailey/mcp" @modelcontextprotocol/server-everything@2026.8.31
 
 test: need-test fixtures
-	.ci/offline go test -p 1 -timeout 60m $(TESTS)
+	.ci/offline go test -p 2 -timeout 60m $(TESTS)
 
 lint: need-lint
 	golangci-lint run
@@ -43,7 +43,7 @@ lint: need-lint
 	git diff --exit-code bpf/labeller.o
 
 bench: need-test need-bench fixtures
-	.ci/offline go test -v -timeout 60m -run '^$$' -bench . -benchtime 1x ./packages/bench/...
+	.ci/offline go test -v -p 1 -timeout 60m -run '^$$' -bench . -benchtime 1x ./packages/bench/...
 
 install: build
 	install -D bin/bailey $(DESTDIR)$(PREFIX)/bin/bailey
