@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 )
@@ -130,16 +131,28 @@ func (b *Browser) Fill(ctx context.Context, ref int, origin, secret string, subm
 		if h.origin != origin || strings.TrimSpace(secret) == "" {
 			return fmt.Errorf("nothing was filled: it takes a secret, and a field of %s", origin)
 		}
-		b.secrets = append(b.secrets, secret, squeeze(secret), url.QueryEscape(secret), url.PathEscape(secret))
-		if n := secret; len(n) == 16 { // as a card's number is written
-			b.secrets = append(b.secrets, n[:4]+" "+n[4:8]+" "+n[8:12]+" "+n[12:], n[:4]+"-"+n[4:8]+"-"+n[8:12]+"-"+n[12:])
-		}
+		b.secrets = append(b.secrets, spellings(secret)...)
 		b.filled = append(b.filled, field{h.loader, h.node})
 		if err := b.try(ctx, h, setValue, secret); err != nil || !submit {
 			return err
 		}
 		return b.enter(ctx, h)
 	})
+}
+
+// spellings lists how a page or its address may repeat a secret.
+func spellings(secret string) []string {
+	query := url.QueryEscape(secret)
+	all := []string{
+		secret, squeeze(secret), query, url.PathEscape(secret),
+		strings.NewReplacer("%2A", "*", "~", "%7E").Replace(query),                                                 // by a form
+		strings.NewReplacer("%2A", "*", "+", "%20", "%21", "!", "%27", "'", "%28", "(", "%29", ")").Replace(query), // by encodeURIComponent
+		strings.NewReplacer("%2A", "*", "+", "%20", "%21", "!", "%28", "(", "%29", ")").Replace(query),             // and then in a query
+	}
+	if n := secret; len(n) == 16 { // as a card's number is written
+		all = append(all, n[:4]+" "+n[4:8]+" "+n[8:12]+" "+n[12:], n[:4]+"-"+n[4:8]+"-"+n[8:12]+"-"+n[12:])
+	}
+	return slices.Compact(all)
 }
 
 const choose = `function (text) {
