@@ -45,6 +45,10 @@ func (m *mandate) unasked(ctx context.Context, in api.BrowserStep) error {
 			return errNeedsCard
 		}
 		return m.do(ctx, in)
+	case "type": // a page can act on any key, and a line break can submit a form
+		if m.stage != anonymous {
+			return errNeedsCard
+		}
 	}
 	f, err := m.examine(ctx, in)
 	switch {
@@ -55,7 +59,7 @@ func (m *mandate) unasked(ctx context.Context, in api.BrowserStep) error {
 	case m.stage == anonymous && in.Verb == "type" && f.Password: // a password from the brief signs in too
 		m.stage = signedIn
 		return verb(ctx, m.Browser, in)
-	case m.stage == anonymous, m.stage == entering && in.Verb == "fill" && in.Text == "code", in.Verb == "type" && !in.Submit:
+	case m.stage == anonymous, m.stage == entering && in.Verb == "fill" && in.Text == "code":
 		return m.do(ctx, in)
 	case in.Verb == "click" && strings.HasPrefix(f.Link, m.login.Site+"/"): // it is fetched, so that no handler runs
 		return m.do(ctx, api.BrowserStep{Verb: "go", URL: f.Link})
@@ -113,33 +117,46 @@ func (m *mandate) do(ctx context.Context, in api.BrowserStep) error {
 	return m.Fill(ctx, in.Ref, m.login.Site, code, true)
 }
 
-// card describes a step. A grant can cover only the messages of one field of one page.
-func (m *mandate) card(ctx context.Context, in api.BrowserStep, page driver.Page) (api.Effect, error) {
-	e := api.Effect{To: m.login.Site, Once: true}
-	if in.Verb == "go" {
-		e.Summary, e.Text = "Open an address, signed in to "+m.login.Site, in.URL
-		return e, nil
+// What a card says before any words of the errand's or the site's.
+const (
+	mayOrder = "Signed in as you, this may change your account, or place an order on a card that the site holds. " +
+		"No budget would check that order, and the ledger would not have it. If the site asks \"Are you sure?\" in a dialog, the answer is yes."
+	mayRepeat = " If you allow it more than once, the errand can send anything in this field, and so submit its form, without asking."
+)
+
+// card describes a step, unless no card can allow it.
+func (m *mandate) card(ctx context.Context, in api.BrowserStep, page driver.Page) (_ api.Effect, err error) {
+	var f driver.Facts
+	if in.Verb != "go" {
+		if f, err = m.examine(ctx, in); err != nil {
+			return api.Effect{}, err
+		}
 	}
-	f, err := m.examine(ctx, in)
-	if err != nil {
-		return e, err
-	}
+	return m.describe(in, f, page)
+}
+
+// describe lets a grant cover only the messages of one field of one page.
+func (m *mandate) describe(in api.BrowserStep, f driver.Facts, page driver.Page) (api.Effect, error) {
+	e := api.Effect{To: m.login.Site, Once: true, Text: mayOrder}
 	element := fmt.Sprintf("the %s %q of %s", f.Role, f.Name, clip.Line(f.Origin, 300))
-	switch in.Verb {
-	case "click":
+	switch {
+	case in.Verb == "go":
+		e.Summary, e.Text = "Open an address, signed in to "+m.login.Site, mayOrder+"\n\n"+in.URL
+		return e, nil
+	case in.Verb == "click":
 		e.Summary = "Click " + element
-	case "select":
-		e.Summary, e.Text = "Choose in "+element, in.Text
-	case "fill":
+	case in.Verb == "select":
+		e.Summary, e.Text = "Choose in "+element, mayOrder+"\n\n"+in.Text
+	case in.Verb == "fill":
 		e.Summary = fmt.Sprintf("Send your stored %s in %s", in.Text, element)
-	case "type":
-		e.Summary, e.Text = "Send this in "+element, in.Text
+	case in.Verb == "type" && in.Submit:
+		e.Summary, e.Text = "Send this in "+element, mayOrder+mayRepeat+"\n\n"+in.Text
 		e.To, e.Once = fmt.Sprintf("%s on %s as %s", element, page.URL, m.login.User), false
+	case in.Verb == "type":
+		e.Summary, e.Text = "Type this, which may send it, in "+element, mayOrder+"\n\n"+in.Text
 	default:
 		return e, errors.New("that step needs no card")
 	}
-	e.Text = fmt.Sprintf("%s\n\nSigned in as you, this may place an order or change your account. It is number %d on this page, in the site's words:\n%s\n\n%s",
-		e.Text, in.Ref, page.URL, clip.Middle(page.Text, maxShown))
-	e.Text = strings.TrimLeft(e.Text, "\n")
+	e.Text += fmt.Sprintf("\n\nIt is number %d on this page, in the site's words:\n%s\n\n%s", in.Ref, page.URL, clip.Middle(page.Text, maxShown))
 	return e, nil
 }

@@ -13,6 +13,10 @@ import (
 	"bailey/packages/tool"
 )
 
+// mandateTerms opens the card, before any words of the agent's.
+const mandateTerms = "The errand can read all of this account, and signs in and follows the site's own links without asking again. " +
+	"If the site changes something or places an order on those alone, you get no card, no budget checks it, and the ledger will not have it.\n\n"
+
 // Mandate returns the agent's way to an errand that signs in.
 func (d *Desk) Mandate() tool.Tool {
 	return tool.New("mandate",
@@ -35,7 +39,7 @@ func (d *Desk) mandate(ctx context.Context, c tool.Call, args struct{ Site, User
 		return "", label.Memory, err // it tells where the owner has accounts
 	}
 	text := fmt.Sprintf("Site: %s\nSigned in as: %s\n\n%s", login.Site, login.User, args.Brief)
-	question := api.Question{Job: c.Job, Labels: c.Labels | label.Chat, Via: action.Brief, Text: text,
+	question := api.Question{Job: c.Job, Labels: c.Labels | label.Chat, Via: action.Brief, Text: mandateTerms + text,
 		Summary: "Let an errand sign in to " + login.Site + " as you, and tell it all of this"}
 	if _, err := ipc.Retry(ctx, func() (ipc.None, error) { return api.Ask.Do(ctx, d.Services, question) }); err != nil {
 		return "", label.Memory, err
