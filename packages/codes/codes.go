@@ -1,6 +1,7 @@
 // Package codes removes one-time codes, and links that reset a password or
-// sign in, from the text of a message. It judges a number or a link by its
-// shape and by the words around it, in the languages of words.txt.
+// sign in, from the text of a message. A token or link is hidden if the words
+// around it call it a secret (judge.go, links.go), or if it stands out as one
+// and nothing explains it (doubt.go). The words are those of words.txt.
 package codes
 
 import (
@@ -20,8 +21,8 @@ type gap struct {
 	mark string
 }
 
-// Hide removes the codes and links from the parts of one message, the first of
-// which is its subject. What is found in one part is removed from all.
+// Hide removes the codes and links from the parts of one message, which are its
+// subject, its text, another form of that text, and then any others. What is found in one part is removed from all.
 func Hide(parts ...*string) {
 	texts := make([]*text, len(parts))
 	for i, part := range parts {
@@ -39,20 +40,21 @@ func Hide(parts ...*string) {
 	found := map[string]bool{}
 	m := message{subject: texts[0].within(span{0, len(texts[0].runes)}), all: all}
 	for i, t := range texts {
-		m.links = len(links[i])
+		m.links, m.inSubject, m.short = len(links[i]), i == 0, t.prose(links[i]) <= shortMessage
+		doubt := i < 3 // names, list addresses and tables are full of tokens that nothing explains
 		for _, tok := range tokens[i] {
-			if t.isCode(tok, m) {
+			if t.isCode(tok, m) || doubt && t.unexplained(tok, m) {
 				found[t.value(tok.span)] = true
 			}
 		}
 		for _, l := range links[i] {
-			if t.letsIn(l, m) {
+			if t.letsIn(l, m) || doubt && t.unexplainedLink(l, m) {
 				found[t.value(l)] = true
 			}
 		}
 	}
 	for i, t := range texts {
-		*parts[i] = t.without(t.gaps(found, links[i], tokens[i]))
+		*parts[i] = strings.ReplaceAll(t.without(t.gaps(found, links[i], tokens[i])), Stress, "")
 	}
 }
 
@@ -61,8 +63,18 @@ func Count(text string) int { return strings.Count(text, HiddenCode) + strings.C
 
 // A message is what is known beyond a token's neighbourhood.
 type message struct {
-	subject, all kind // the cues in the subject, and in all parts
-	links        int  // in this part
+	subject, all     kind // the cues in the subject, and in all parts
+	links            int  // in this part
+	inSubject, short bool // of this part
+}
+
+// prose returns the number of runes outside links.
+func (t *text) prose(links []span) int {
+	n := len(t.runes)
+	for _, l := range links {
+		n -= l.end - l.start
+	}
+	return n
 }
 
 // value returns the letters and digits of s, which is how two spellings of a code are compared.

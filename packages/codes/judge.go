@@ -24,7 +24,7 @@ func (t *text) isCode(tok token, m message) bool {
 		return t.wordIsCode(s, e)
 	case t.foreign(s), e.said&secret != 0, t.named(s, secret):
 		return true
-	case tok.shape == mixed:
+	case tok.shape == mixed, tok.shape == password:
 		return t.mixedIsCode(s, e)
 	}
 	return t.numberIsCode(s, e)
@@ -42,16 +42,16 @@ type evidence struct {
 
 func (t *text) wordIsCode(s span, e evidence) bool {
 	loud, letters := t.loud(s), !t.hasDigit(s)
-	unspeakable := letters && !strings.ContainsAny(t.value(s), "aeiou") && s.end-s.start >= 5
+	voiceless := letters && !strings.ContainsAny(t.value(s), "aeiou") && s.end-s.start >= 5
 	halved := letters && t.at((s.start+s.end)/2) == '-'
 	switch {
-	case loud && (halved || unspeakable) && e.wide&(entry|secret) != 0:
+	case loud && (halved || voiceless) && e.wide&(entry|secret) != 0:
 		return true
 	case !e.guarded:
 		return false
 	case e.alone:
 		return t.near(s, 120, 0)&(secret|code|enter) != 0
-	case e.shown, unspeakable:
+	case e.shown, voiceless:
 		return e.named || e.said&(secret|code) != 0
 	}
 	return loud && (e.named || t.named(s, enter))
@@ -85,7 +85,7 @@ func (t *text) numberIsCode(s span, e evidence) bool {
 		return true
 	case e.said&(enter|guard) != 0 && e.wide&(entry|confirm|own|code) != 0, e.said&(enter|guard) == enter|guard, e.shown && e.wide&entry != 0:
 		return true
-	case len(value) == 6 && t.at(s.start+3) != '-' && !digit(t.at(s.start-2)) && t.near(s, 16, 0)&count == 0:
+	case len(value) == 6 && t.near(s, 8, 0)&topic == 0 && t.at(s.start+3) != '-' && !digit(t.at(s.start-2)) && t.near(s, 16, 0)&count == 0:
 		return true // six digits that are no range, no telephone's, and not the number of something
 	}
 	return usual && (e.said&enter != 0 || e.wide&(entry|code) != 0 || e.wide&(guard|keep) == guard)

@@ -67,7 +67,7 @@ func (t *text) dropCues(links []span) {
 
 var (
 	entryPath  = pattern(`reset|passw|pwd|magic|log[-_]?[io]n|sign[-_]?(in|on)|verif|activat|recover|unlock|oobcode|(^|[^a-z])(o?auth[0-9n]?|authenticate|authorize|sso|otp|session)([^a-z]|$)|confirm(ation)?[-_/]?(e?mail|account|token)|(e?mail|account|users?)[-_/]?confirm`)
-	asidePath  = pattern(`unsub|opt[-_]?out|preferences`)
+	asidePath  = pattern(`unsub|opt[-_]?out|preferences|/j/\d{9}`)
 	secretName = pattern(`[?&#;][a-z_]*(token|code|key|otp|ticket|secret|nonce|hash|sig)=[^&]{4}`)
 	campaign   = pattern(`(?i)[?&]utm_[a-z]+=[^&]*`)
 )
@@ -75,16 +75,7 @@ var (
 // letsIn judges a link. It must carry something that cannot be guessed, and its
 // own words, those before it, or the subject must speak of getting into an account.
 func (t *text) letsIn(l span, m message) bool {
-	address := string(t.cased[l.start:l.end])
-	for range 2 { // a click counter holds the real address as a parameter
-		if inner, err := url.PathUnescape(address); err == nil {
-			address = inner
-		}
-	}
-	if _, rest, ok := strings.Cut(address, "://"); ok {
-		address = rest
-	}
-	path := campaign().ReplaceAllString(address[max(0, strings.IndexAny(address, "/?#")):], "?")
+	address, path := t.target(l)
 	lower := strings.ToLower(path)
 	size := longestOpaque(path)
 	if secretName().MatchString(lower) {
@@ -113,6 +104,20 @@ func (t *text) letsIn(l span, m message) bool {
 	announced = announced || m.links == 1 && (wide|m.subject)&(own|confirm) != 0 && (wide|m.subject)&keep == 0
 	announced = announced || wide&(pointer|guard|keep) == pointer|guard
 	return size >= 8 && (announced && label&keep == 0 || t.near(l, 0, line.end-l.end)&entry != 0)
+}
+
+// target returns a link without its scheme, and what follows its host.
+func (t *text) target(l span) (address, path string) {
+	address = string(t.cased[l.start:l.end])
+	for range 2 { // a click counter holds the real address as a parameter
+		if inner, err := url.PathUnescape(address); err == nil {
+			address = inner
+		}
+	}
+	if _, rest, ok := strings.Cut(address, "://"); ok {
+		address = rest
+	}
+	return address, campaign().ReplaceAllString(address[max(0, strings.IndexAny(address, "/?#")):], "?")
 }
 
 // label returns the kinds of cue in the words that lead to a link: its own

@@ -16,6 +16,7 @@ const (
 	word                  // letters only, but in capitals, odd case or groups; or a year
 	mixed                 // letters and digits
 	digits
+	password // letters, digits and signs
 )
 
 // A token is a run of letters and digits, or groups of them that belong together.
@@ -38,8 +39,10 @@ func (t *text) tokens(links []span) (out []token) {
 			continue
 		}
 		s := t.group(i)
-		if password := t.password(i); password.end > s.end {
-			s, out = password, append(out, token{password, mixed})
+		if given := t.password(i); given.end > s.end {
+			s, out = given, append(out, token{given, mixed})
+		} else if signed := t.signed(i); signed.end > s.end {
+			s, out = signed, append(out, token{signed, password})
 		} else if s.end-s.start >= 4 {
 			out = append(out, token{s, t.shape(s)})
 		}
@@ -74,6 +77,7 @@ func (t *text) group(start int) span {
 			return s
 		case a == b && a <= 4 && t.hasDigit(last) && t.hasDigit(next), a == 1 && b == 1:
 		case between == ' ' && max(a, b) <= 4 && min(a, b) >= 3 && t.numeric(last) && t.numeric(next):
+		case between == ' ' && last == s && a == 2 && b == 3 && t.numeric(last) && t.numeric(next):
 		default:
 			return s
 		}
@@ -107,8 +111,22 @@ func (t *text) password(start int) span {
 	return s
 }
 
+// signed returns all up to the next space, if that mixes letters, digits and signs as only passwords do.
+func (t *text) signed(start int) span {
+	s := span{start, start}
+	for s.end-start <= 32 && t.at(s.end) > ' ' && t.at(s.end) <= '~' {
+		s.end++
+	}
+	whole := strings.TrimRight(string(t.runes[start:s.end]), `.,!?"')*`)
+	if len(whole) < 8 || s.end-start > 32 || !strings.ContainsAny(whole, "!#$%*^") && !dotted().MatchString(whole) || strings.ContainsAny(whole, "/:") || !t.hasDigit(s) || t.loud(s) || spaced(t.at(start-1)) {
+		return span{start, start}
+	}
+	return span{start, start + len(whole)}
+}
+
 var (
 	dateOrUnit = pattern(`^(\d{4}-\d\d?-\d\d?(t\d+)?|\d\d?-(\d\d?|[a-z]{3})-\d{4}|\d\d?-[a-z]{3}-\d\d|(19|20)\d\d-(19|20)?\d\d|\d{1,4}-?(st|nd|rd|th|am|pm|h\d*|min[a-z]*|[kmgt]b|k?g|[kcm]?m|px|eur|usd|kr)|\d\d?-[a-z]{4,}|[a-z]{2,}-\d\d?|x{2,}\d+)$`)
+	dotted     = pattern(`^([a-z]{3,}[._]){2,}\d+$`)
 	year       = pattern(`^(19[89]|20[0-4])\d$`)
 	currency   = pattern(`^ ?(\p{Sc}|%|[元円원年년行个個件次人台名]|(eur|usd|gbp|chf|kr|tl|euros?|dollars?|points|miles|k?g|ml|km|kwh|[mg]b)\b|zł|руб|грн|บาท)`)
 )
@@ -139,7 +157,7 @@ func (t *text) shape(s span) shape {
 
 func (t *text) wordShape(s span, whole string) shape {
 	capitals := slices.ContainsFunc(t.cased[s.start+1:s.end], unicode.IsUpper)
-	if t.within(s)&^filler == 0 && (capitals || strings.Count(whole, "-") >= 2 || !strings.ContainsAny(whole, "aeiouy")) {
+	if t.within(s)&^(filler|topic|unit) == 0 && (capitals || strings.Count(whole, "-") >= 2 || !strings.ContainsAny(whole, "aeiouy") || t.named(s, secret|code) && unspeakable().MatchString(whole)) {
 		return word
 	}
 	return ordinary

@@ -14,7 +14,7 @@ import (
 var wordList string
 
 // A kind is a set of the sections of words.txt.
-type kind uint16
+type kind uint32
 
 const (
 	secret kind = 1 << iota
@@ -30,11 +30,16 @@ const (
 	count
 	loose
 	pointer
+	robot
+	topic
+	unit
+	hush
+	tamed // a word for a code, in the name of a harmless one
 )
 
 var sections = map[string]kind{
-	"confirm": confirm, "own": own, "count": count, "use": enter | loose, "link": pointer,
-	"secret": secret, "code": code, "entry": entry, "guard": guard, "enter": enter, "keep": keep, "aside": aside, "filler": filler,
+	"confirm": confirm, "own": own, "count": count, "use": enter | loose, "link": pointer, "hush": hush | guard, "robot": robot, "topic": topic, "unit": unit,
+	"secret": secret, "code": code, "entry": entry, "guard": guard, "enter": enter, "keep": keep | topic, "holder": keep, "aside": aside, "filler": filler,
 }
 
 // A node is a place in the tree of all phrases, a letter a level.
@@ -202,7 +207,7 @@ func (t *text) tame() {
 			after := k.start >= c.end && t.joins(c.end, k.start)
 			compound := k.start < c.start && t.wordEnd(k.end) >= c.end
 			if k.kind&keep != 0 && k.kind&code == 0 && (before || after || compound) {
-				t.cues[i].kind = keep
+				t.cues[i].kind = keep | tamed | k.kind&topic
 			}
 		}
 	}

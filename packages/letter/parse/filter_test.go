@@ -83,6 +83,8 @@ func TestCodesGoAndOtherNumbersStay(t *testing.T) {
 		{"Hi", "Sign in: https://example.com/l/⟦Zk3fQp9xLm2T⟧"},
 		{"Hi", "Your code is ⟦418205⟧, or open https://example.com/?c=⟦418205⟧"},
 		{"Hi", "ኮድዎ ይህ ነው ⟦4182⟧"},
+		{"Hi", "<p>We have <b>⟦5207⟧</b> waiting.</p>"}, {"Hi", "We have 5207 waiting."}, {"Hi", "Neem over: ⟦8160⟧"}, {"Hi", "Churn: 8160"},
+		{"Karibu", "Bofya https://s.example/k/⟦Lm20Qp93Xs⟧"}, {"Karibu", "Bofya https://s.example/photos/Lm20Qp93Xs"},
 		{"Hi", "order 418205"}, {"Hi", "postal code 10115"}, {"Hi", "exit code 1337"},
 	} {
 		if wrong := new(score).add(c[0], c[1]); wrong != "" {
@@ -91,6 +93,12 @@ func TestCodesGoAndOtherNumbersStay(t *testing.T) {
 	}
 	l := Read(letter.Request{Raw: compose("Hi", "Your verification code for order 5512345 is 418205.")})
 	if want := "Your verification code for order 5512345 is " + codes.HiddenCode + "."; l.Text != want {
+		t.Errorf("got %q", l.Text)
+	}
+}
+
+func TestStressLeavesNoTrace(t *testing.T) {
+	if l := Read(letter.Request{Raw: compose("Hi", "<p>Order <b> 48213</b></p>")}); l.Text != "Order 48213\n" {
 		t.Errorf("got %q", l.Text)
 	}
 }

@@ -6,12 +6,17 @@ import (
 	"strings"
 
 	"golang.org/x/net/html"
+
+	"bailey/packages/codes"
 )
 
 var (
-	unseen = []string{"head", "script", "style", "template", "svg"}
-	blocks = []string{"p", "div", "br", "tr", "table", "li", "ul", "ol", "dt", "dd", "h1", "h2", "h3", "h4", "h5", "h6", "hr", "pre", "blockquote", "center", "section", "article", "header", "footer"}
+	unseen    = []string{"head", "script", "style", "template", "svg"}
+	blocks    = []string{"p", "div", "br", "tr", "table", "li", "ul", "ol", "dt", "dd", "h1", "h2", "h3", "h4", "h5", "h6", "hr", "pre", "blockquote", "center", "section", "article", "header", "footer"}
+	stressing = []string{"b", "strong", "code", "kbd", "mark", "big", "td"}
 
+	lone        = regexp.MustCompile(`^\s*[\pL\pN][\pL\pN -]{3,24}\s*$`)
+	large       = regexp.MustCompile(`(?i)font-(size|weight)|letter-spacing|monospace`)
 	undisplayed = regexp.MustCompile(`(?i)display\s*:\s*none`)
 	padding     = strings.NewReplacer("\u200b", "", "\ufeff", "", "\u034f", "", "\u00ad", "")
 	escapeLink  = strings.NewReplacer(" ", "%20", "\n", "", "\t", "", "<", "%3C", ">", "%3E", `"`, "%22")
@@ -39,6 +44,10 @@ func render(b *strings.Builder, n *html.Node, keepLines bool) {
 	case n.Type == html.TextNode && keepLines:
 		b.WriteString(n.Data)
 		return
+	case n.Type == html.TextNode && stressed(n):
+		word := strings.TrimSpace(n.Data)
+		b.WriteString(strings.ReplaceAll(strings.Replace(n.Data, word, codes.Stress+word, 1), "\n", " "))
+		return
 	case n.Type == html.TextNode:
 		b.WriteString(strings.ReplaceAll(n.Data, "\n", " "))
 		return
@@ -60,6 +69,12 @@ func render(b *strings.Builder, n *html.Node, keepLines bool) {
 		b.WriteString(" <" + escapeLink.Replace(address) + "> ")
 	}
 	b.WriteString(edge)
+}
+
+// stressed reports whether a text node is a token that is all of a bold or large element, or of a cell.
+func stressed(n *html.Node) bool {
+	return n.PrevSibling == nil && n.NextSibling == nil && lone.MatchString(n.Data) &&
+		(slices.Contains(stressing, n.Parent.Data) || large.MatchString(attribute(n.Parent, "style")))
 }
 
 func attribute(n *html.Node, name string) string {
