@@ -49,9 +49,10 @@ func (s *score) add(subject, body string) (wrong string) {
 	return wrong
 }
 
-// The aim is 99% hidden. The held-out messages fall short of it, and are held to their first score.
+// The aim is 99% hidden and at most 2% changed. The held-out messages miss the
+// second, and are held to their first score.
 func TestLabelledMessages(t *testing.T) {
-	for name, percent := range map[string]int{"tuned": 99, "heldout": 92} {
+	for name, percent := range map[string]int{"tuned": 2, "heldout": 13} {
 		data, err := os.ReadFile("testdata/" + name + ".txt")
 		if err != nil {
 			t.Fatal(err)
@@ -68,8 +69,8 @@ func TestLabelledMessages(t *testing.T) {
 			}
 		}
 		t.Logf("%s: %d messages in %d languages: %+v", name, messages, len(languages), s)
-		if (s.secrets-s.shown)*100 < percent*s.secrets || s.changed*50 > s.ordinary {
-			t.Errorf("%s: want at least %d%% hidden and at most 2%% changed: %+v", name, percent, s)
+		if (s.secrets-s.shown)*100 < 99*s.secrets || s.changed*100 > percent*s.ordinary {
+			t.Errorf("%s: want at least 99%% hidden and at most %d%% changed: %+v", name, percent, s)
 		}
 	}
 }

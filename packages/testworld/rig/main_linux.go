@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"syscall"
 	"time"
@@ -60,7 +61,8 @@ func attach() (*bpf.Labeller, error) {
 		return nil, err
 	}
 	_, err = cell.Tracked(labeller)
-	return labeller, errors.Join(err, labeller.Know("/", bpf.Area{Shared: true}), labeller.Know("/dev", bpf.Area{Shared: true}))
+	return labeller, errors.Join(err, labeller.Know("/", bpf.Area{Shared: true}), labeller.Know("/dev", bpf.Area{Shared: true}),
+		labeller.Know("/run", bpf.Area{Shared: true}))
 }
 
 // work makes 1,000 files of 4 KiB in 20 folders, and then copies, searches, lists and deletes them.
@@ -88,6 +90,7 @@ func compare() error {
 }
 
 func timeWork() (time.Duration, error) {
+	debug.FreeOSMemory() // or loading the labeller would be paid for during the work
 	unix.Sync()
 	time.Sleep(500 * time.Millisecond) // for the kernel's deferred work
 	cmd := exec.Command(machine.CellRoot+"/bin/sh", "-c", work)
