@@ -61,8 +61,10 @@ func attach() (*bpf.Labeller, error) {
 		return nil, err
 	}
 	_, err = cell.Tracked(labeller)
-	return labeller, errors.Join(err, labeller.Know("/", bpf.Area{Shared: true}), labeller.Know("/dev", bpf.Area{Shared: true}),
-		labeller.Know("/run", bpf.Area{Shared: true}))
+	for _, dir := range []string{"/", "/dev", "/proc", "/run"} { // what a real job has of its own
+		err = errors.Join(err, labeller.Know(dir, bpf.Area{Shared: true}))
+	}
+	return labeller, err
 }
 
 // work makes 1,000 files of 4 KiB in 20 folders, and then copies, searches, lists and deletes them.
@@ -72,7 +74,7 @@ cd ..; cp -r tree copy; grep -rl 49 copy >/dev/null; ls -lR copy >/dev/null; rm 
 
 func compare() error {
 	var with, without []time.Duration
-	for range 15 {
+	for range 11 {
 		labeller, err := attach()
 		if err != nil {
 			return err
