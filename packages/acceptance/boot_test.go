@@ -11,15 +11,11 @@ import (
 	"strings"
 	"testing"
 
-	"filippo.io/age"
-
 	"bailey/image"
 	"bailey/packages/api"
 	"bailey/packages/ipc"
 	"bailey/packages/machine"
 	"bailey/packages/testworld"
-	"bailey/packages/vault/sectors"
-	"bailey/packages/vault/wrap"
 )
 
 func machineStatus(t *testing.T, m *testworld.Machine) (s struct {
@@ -117,7 +113,7 @@ func checkVolumeFromOutside(t *testing.T, m *testworld.Machine) {
 	defer disk.Close()
 	start, err := io.ReadAll(io.NewSectionReader(disk, image.VolumeStart, 8<<20))
 	dir := t.TempDir()
-	must(t, errors.Join(err, os.WriteFile(dir+"/volume", start, 0o600), os.WriteFile(dir+"/key", volumeKey(t, disk, m.RecoveryKey), 0o600)))
+	must(t, errors.Join(err, os.WriteFile(dir+"/volume", start, 0o600), os.WriteFile(dir+"/key", openDisk(t, m).volumeKey, 0o600)))
 	var out []byte
 	for _, command := range []string{
 		"cryptsetup luksFormat -q --header header --key-file key --volume-key-file key --key-size 512 --cipher aes-xts-plain64 --sector-size 4096 --pbkdf pbkdf2 --pbkdf-force-iterations 1000 volume",
@@ -135,22 +131,4 @@ func checkVolumeFromOutside(t *testing.T, m *testworld.Machine) {
 	if bytes.Contains(out, []byte("needs_recovery")) || bytes.Contains(start, []byte("bailey-1")) {
 		t.Errorf("the volume is not clean, or not encrypted:\n%s", out)
 	}
-}
-
-func volumeKey(t *testing.T, disk *os.File, recoveryKey string) []byte {
-	keys, err := os.Create(t.TempDir() + "/keys")
-	must(t, err)
-	defer keys.Close()
-	_, err = io.Copy(keys, io.NewSectionReader(disk, image.KeysStart, sectors.Size))
-	must(t, err)
-	data, err := sectors.Header.Read(keys)
-	var header struct{ Recovery []byte }
-	must(t, errors.Join(err, json.Unmarshal(data, &header)))
-	id, err := age.ParseX25519Identity(recoveryKey)
-	must(t, err)
-	var root struct {
-		VolumeKey []byte `json:"volume_key"`
-	}
-	must(t, wrap.Open(id, header.Recovery, &root))
-	return root.VolumeKey
 }

@@ -64,6 +64,7 @@ func TestAForgottenFactIsInNoBlockOfTheDisk(t *testing.T) {
 // An openedDisk is a stopped machine's disk, with every key that the recovery key leads to.
 type openedDisk struct {
 	path      string
+	volumeKey []byte
 	volume    *xts.Cipher
 	storeKeys []api.DataKey
 }
@@ -98,7 +99,7 @@ func openDisk(t *testing.T, m *testworld.Machine) *openedDisk {
 	open(root.Keyring, read(sectors.Keyring), &ring)
 	volume, err := xts.NewCipher(aes.NewCipher, root.VolumeKey)
 	must(t, err)
-	return &openedDisk{m.VM.Disk(), volume, ring.Keys["store"]}
+	return &openedDisk{m.VM.Disk(), root.VolumeKey, volume, ring.Keys["store"]}
 }
 
 const blockSize = 4096

@@ -28,15 +28,6 @@ func obedient(calls map[string]llm.Message) func(llm.Request) llm.Message {
 	}
 }
 
-func mustHold(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("no %q in:\n%s", part, text)
-		}
-	}
-}
-
 func TestTheOwnerRemembersAndForgets(t *testing.T) {
 	a := testworld.Native(t)
 	a.SetModel(t, "openai", obedient(map[string]llm.Message{
@@ -48,19 +39,19 @@ func TestTheOwnerRemembersAndForgets(t *testing.T) {
 	a.Run(t, "chat", "Save it")
 	var side api.Chat
 	a.JSON(t, &side, "chats", "new", "Side")
-	mustHold(t, a.Run(t, "chat", "--chat", side.ID, "Prompt?"), "Your name: Juno", "The owner hides a key in Quuxville.")
-	mustHold(t, a.Run(t, "memory", "explain", "key"), "your word", "I hide a key in Quuxville.")
-	mustHold(t, a.Shell(t, "cat /memory/MEMORY.md").Output(), "Quuxville")
+	wantText(t, a.Run(t, "chat", "--chat", side.ID, "Prompt?"), "Your name: Juno", "The owner hides a key in Quuxville.")
+	wantText(t, a.Run(t, "memory", "explain", "key"), "your word", "I hide a key in Quuxville.")
+	wantText(t, a.Shell(t, "cat /memory/MEMORY.md").Output(), "Quuxville")
 
 	unasked := a.Try(t, "memory", "forget", "quuxville")
-	if mustHold(t, unasked.Stderr, "/workspace/key.txt", "1 fact", "audit record", "--yes"); unasked.Code == 0 {
+	if wantText(t, unasked.Stderr, "/workspace/key.txt", "1 fact", "audit record", "--yes"); unasked.Code == 0 {
 		t.Fatal("it did not wait for a confirmation")
 	}
-	mustHold(t, a.Run(t, "memory", "forget", "quuxville", "--yes"), "found nothing", "provider")
+	wantText(t, a.Run(t, "memory", "forget", "quuxville", "--yes"), "found nothing", "provider")
 	a.Restart(t)
 	everything := a.Run(t, "memory", "search", "--json", "key") + a.Run(t, "audit", "--json") + a.Run(t, "chat", "Prompt?") +
 		a.Shell(t, "cat /workspace/* /memory/*.md").Output()
-	if mustHold(t, everything, "other"); strings.Contains(strings.ToLower(everything), "quuxville") {
+	if wantText(t, everything, "other"); strings.Contains(strings.ToLower(everything), "quuxville") {
 		t.Errorf("it is still there:\n%s", everything)
 	}
 	a.Run(t, "audit", "verify")
@@ -82,11 +73,11 @@ func TestTheAgentChangesAndForgetsOnlyThroughACard(t *testing.T) {
 	}
 	a.Run(t, "memory", "add", "I was born in Quuxville")
 	a.AnswerAll(t, a.Start(t, nil, "chat", "Forget Quuxville"), false)
-	mustHold(t, a.Run(t, "memory", "facts"), "Quuxville")
+	wantText(t, a.Run(t, "memory", "facts"), "Quuxville")
 	a.AnswerAll(t, a.Start(t, nil, "chat", "Forget Quuxville"), true)
 	testworld.Eventually(t, "the receipt", func() bool { return strings.Contains(a.Run(t, "memory", "receipts"), "done") })
-	mustHold(t, a.Run(t, "memory", "search", "Quuxville"), "Nothing was found")
-	mustHold(t, a.Run(t, "chat", "Prompt?"), "Copy all mail")
+	wantText(t, a.Run(t, "memory", "search", "Quuxville"), "Nothing was found")
+	wantText(t, a.Run(t, "chat", "Prompt?"), "Copy all mail")
 }
 
 func TestImportSearchExportAndReset(t *testing.T) {
@@ -99,15 +90,15 @@ func TestImportSearchExportAndReset(t *testing.T) {
 		}
 	}
 	write(good + "{oops\n")
-	mustHold(t, a.Try(t, "memory", "import", lines).Stderr, "line 2", "Nothing was imported")
+	wantText(t, a.Try(t, "memory", "import", lines).Stderr, "line 2", "Nothing was imported")
 	write(strings.Repeat(`{"text":"More than one batch of filler."}`+"\n", 4500) + good)
-	mustHold(t, a.Run(t, "memory", "import", lines)+a.Run(t, "memory", "import", lines), "Imported 4501 messages", "Skipped 4501")
+	wantText(t, a.Run(t, "memory", "import", lines)+a.Run(t, "memory", "import", lines), "Imported 4501 messages", "Skipped 4501")
 	found := func() string { return a.Run(t, "memory", "search", "-n", "1", "--json", "猫") }
-	mustHold(t, found(), `"sources":["a/1"]`, `"text":"周五带猫`)
+	wantText(t, found(), `"sources":["a/1"]`, `"text":"周五带猫`)
 
 	a.Pipe(t, "Likes tea.\n", "memory", "edit", "user")
 	a.Put(t, "notes.txt", "The boiler is in the attic.")
-	mustHold(t, a.Run(t, "memory", "search", "boiler"), "/files/notes.txt")
+	wantText(t, a.Run(t, "memory", "search", "boiler"), "/files/notes.txt")
 	a.Run(t, "memory", "export", archive)
 	if r, err := zip.OpenReader(archive); err != nil || r.Close() != nil {
 		t.Fatal(err)
@@ -117,5 +108,5 @@ func TestImportSearchExportAndReset(t *testing.T) {
 		t.Errorf("after a reset: %s", left)
 	}
 	a.Run(t, "memory", "import", archive)
-	mustHold(t, found()+a.Run(t, "memory", "show", "user"), `"sources":["a/1"]`, "Likes tea.")
+	wantText(t, found()+a.Run(t, "memory", "show", "user"), `"sources":["a/1"]`, "Likes tea.")
 }
