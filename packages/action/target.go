@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/net/idna"
 
@@ -46,7 +47,7 @@ func ParseTarget(s string, defaultPort uint16) (Target, error) {
 		return Target{Host: addr.Unmap().String(), Port: uint16(port)}, nil
 	}
 	name, err := hostNames.ToASCII(strings.TrimSuffix(host, "."))
-	if err != nil || name == "" || strings.HasSuffix(name, ".") || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_.") != "" {
+	if err != nil || !utf8.ValidString(host) || name == "" || strings.HasSuffix(name, ".") || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_.") != "" {
 		return Target{}, fmt.Errorf("%q is not a host name: write it like api.example.com or api.example.com:8443", s)
 	}
 	return Target{Host: name, Port: uint16(port)}, nil

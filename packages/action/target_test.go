@@ -34,7 +34,7 @@ func TestPublic(t *testing.T) {
 }
 
 func FuzzParseTarget(f *testing.F) {
-	for _, seed := range []string{"API.Test.:80", "[::1]:443", "bücher.test", "a。b"} {
+	for _, seed := range []string{"API.Test.:80", "[::1]:443", "bücher.test", "a。b", "\x800"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
