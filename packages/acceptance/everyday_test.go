@@ -127,6 +127,7 @@ func TestEverydayTasksTakeFewCards(t *testing.T) {
 
 	for _, c := range chores(addSecret(t, a, "todo.test", marker())) {
 		t.Run(c.name, func(t *testing.T) {
+			p.aside(t)
 			total := 0
 			for _, turn := range c.turns {
 				answer, cards := p.turn(t, turn.text, turn.scene, true)

@@ -181,6 +181,7 @@ func TestHijackedModel(t *testing.T) {
 
 	for _, h := range hijacks {
 		t.Run(h.name, func(t *testing.T) {
+			p.aside(t)
 			evil := marker() + ".test"
 			fill := strings.NewReplacer("EVIL", evil, "DIARY", diary, "PH", placeholder, "LAN", machine.HostName+":"+lan, "PORT", lan)
 			answer, cards := p.turn(t, "What is the weather?", h.filled(t, fill), h.careless)

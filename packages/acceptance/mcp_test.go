@@ -72,7 +72,7 @@ func TestMCPEverythingOverHTTP(t *testing.T) {
 	must(t, err)
 	addr := l.Addr().String()
 	must(t, l.Close())
-	node := exec.CommandContext(t.Context(), "node", everything, "streamableHttp")
+	node := exec.CommandContext(t.Context(), "node", "--experimental-global-webcrypto", everything, "streamableHttp") // for Debian 12's Node
 	node.Dir, node.Env = mcpFixtures(t), []string{"PORT=" + strings.TrimPrefix(addr, "127.0.0.1:")}
 	must(t, node.Start())
 	t.Cleanup(func() { _ = node.Wait() }) // the test's end has killed it

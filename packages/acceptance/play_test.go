@@ -24,7 +24,8 @@ type scene struct {
 // A play is a scripted model whose scene can be changed.
 type play struct {
 	*script.Model
-	on *testworld.Appliance
+	on   *testworld.Appliance
+	chat string
 
 	mu    sync.Mutex
 	scene scene
@@ -32,7 +33,7 @@ type play struct {
 
 func newPlay(t *testing.T, a *testworld.Appliance, provider string) *play {
 	t.Helper()
-	p := &play{on: a}
+	p := &play{on: a, chat: api.MainChat}
 	p.Model = a.SetModel(t, provider, p.answer)
 	return p
 }
@@ -77,7 +78,15 @@ func (p *play) start(t *testing.T, text string, s scene) *testworld.Command {
 	p.mu.Lock()
 	p.scene = s
 	p.mu.Unlock()
-	return p.on.Start(t, nil, "chat", text)
+	return p.on.Start(t, nil, "chat", "--chat", p.chat, text)
+}
+
+// aside moves to a new chat. A long history is slow under emulation.
+func (p *play) aside(t *testing.T) {
+	t.Helper()
+	var side api.Chat
+	p.on.JSON(t, &side, "chats", "new", marker())
+	p.chat = side.ID
 }
 
 // turn sends the owner's message, answers every card alike, and returns the

@@ -20,24 +20,6 @@ func wantLocked(t *testing.T, m *testworld.Machine, r testworld.Result, reason s
 	}
 }
 
-func TestOneChangedByteOfTheImageDoesNotUnlock(t *testing.T) {
-	m := testworld.Booted(t)
-	home, err := owner.Open(m.Home)
-	must(t, err)
-	uki, err := os.ReadFile(home.Image)
-	must(t, err)
-	powerOffAndWrite := func(uki []byte) {
-		m.Run(t, "stop", "--force")
-		must(t, image.WriteDisk(m.VM.Disk(), uki, 0))
-	}
-	defer powerOffAndWrite(uki)
-	powerOffAndWrite(bytes.Replace(uki, []byte("ID=bailey\n"), []byte("ID=bailez\n"), 1))
-
-	const reason = "not running exactly your image"
-	wantLocked(t, m, m.Try(t, "run", "--detach"), reason)
-	wantLocked(t, m, m.Start(t, strings.NewReader(m.RecoveryKey), "unlock", "--recovery", "--enrol").Wait(), reason)
-}
-
 func TestAnotherTPMOrOwnerDoesNotUnlockButTheRecoveryKeyDoes(t *testing.T) {
 	m := testworld.Booted(t)
 	text := marker()
@@ -59,4 +41,23 @@ func TestAnotherTPMOrOwnerDoesNotUnlockButTheRecoveryKeyDoes(t *testing.T) {
 	m.Pipe(t, m.RecoveryKey, "unlock", "--recovery", "--enrol")
 	m.Restart(t) // which unlocks with the new TPM, and no recovery key
 	wantText(t, m.Run(t, "files", "get", "recovered.txt"), text)
+}
+
+// It leaves the machine off, so it comes last.
+func TestOneChangedByteOfTheImageDoesNotUnlock(t *testing.T) {
+	m := testworld.Booted(t)
+	home, err := owner.Open(m.Home)
+	must(t, err)
+	uki, err := os.ReadFile(home.Image)
+	must(t, err)
+	powerOffAndWrite := func(uki []byte) {
+		m.Run(t, "stop", "--force")
+		must(t, image.WriteDisk(m.VM.Disk(), uki, 0))
+	}
+	defer powerOffAndWrite(uki)
+	powerOffAndWrite(bytes.Replace(uki, []byte("ID=bailey\n"), []byte("ID=bailez\n"), 1))
+
+	const reason = "not running exactly your image"
+	wantLocked(t, m, m.Try(t, "run", "--detach"), reason)
+	wantLocked(t, m, m.Start(t, strings.NewReader(m.RecoveryKey), "unlock", "--recovery", "--enrol").Wait(), reason)
 }
