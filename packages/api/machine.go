@@ -20,7 +20,8 @@ var (
 
 // Machine is the state of the appliance.
 type Machine struct {
-	Version  string          `json:"version"` // a digest of the image, less the owner's keys
+	Version  string          `json:"version"`           // a digest of the image, less the owner's keys
+	Released time.Time       `json:"released,omitzero"` // when the release's source was committed, if that is known
 	Locked   bool            `json:"locked"`
 	Labeller string          `json:"labeller,omitempty"` // why it does not work; then every job counts as fully labelled
 	Uptime   float64         `json:"uptime"`             // seconds

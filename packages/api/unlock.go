@@ -45,6 +45,10 @@ type Attestation struct {
 	Wrapped []byte `json:"wrapped"`          // the wrapped volume key; none on a blank disk
 	Unlocks int64  `json:"unlocks"`          // how often this disk has been unlocked
 	Damage  string `json:"damage,omitempty"` // why the key sectors cannot be read
+
+	Restarting    bool    `json:"restarting,omitempty"`     // for an update, within seconds
+	Hardware      *Report `json:"hardware,omitempty"`       // of a confidential machine
+	HardwareError string  `json:"hardware_error,omitempty"` // why such a machine gave none
 }
 
 // An Enrolment is the keys of a volume that is yet to be made.
@@ -57,7 +61,8 @@ type Enrolment struct {
 type UnlockKey struct {
 	Inner       []byte `json:"inner,omitempty"` // the wrapped key without the owner's layer
 	RecoveryKey string `json:"recovery_key,omitempty"`
-	New         bool   `json:"new,omitempty"` // the owner has never seen this volume open, so it may be made
+	New         bool   `json:"new,omitempty"`   // the owner has never seen this volume open, so it may be made
+	Trial       bool   `json:"trial,omitempty"` // Inner is of the staged release's key
 }
 
 // Unlocked is what the owner pins.

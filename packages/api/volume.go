@@ -9,4 +9,5 @@ var VolumeOpen = ipc.NewCall[VolumeKey, ipc.None]("supervisor", "volume.open")
 type VolumeKey struct {
 	Key    []byte `json:"key"`    // 64 bytes, for AES-XTS
 	Format bool   `json:"format"` // only until the first opening has succeeded
+	Trial  bool   `json:"trial"`  // keep every write in memory, and let nothing out
 }

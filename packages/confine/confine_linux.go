@@ -37,7 +37,7 @@ func Job(browser bool) error {
 // Service turns a root process into s. The caller must be locked to its
 // thread and exec from it, because a network namespace is a thread's.
 func Service(s *machine.Service) error {
-	if !s.Network {
+	if !s.Network || !s.Early && machine.OnTrial() {
 		if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
 			return fmt.Errorf("leave the network: %w", err)
 		}

@@ -22,6 +22,7 @@ type Config struct {
 	Owner    api.Owner
 	StateDir string      // touched only when Unlocked
 	Unlocked func() bool // never turns false again
+	OnTrial  func() bool // see machine.OnTrial; nil means never
 	Services *ipc.Client
 }
 
@@ -79,6 +80,10 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	if !ownHost(r) {
 		refuse(w, ipc.Errorf(ipc.Forbidden, "the app does not answer under this name: use the link that `bailey open` prints"))
+		return
+	}
+	if g.OnTrial != nil && g.OnTrial() && (r.Host != api.SessionHost || g.cli(r) != nil) {
+		refuse(w, ipc.Errorf(api.CodeLocked, "the appliance is trying an update: wait a minute, or finish it with `bailey unlock`"))
 		return
 	}
 	g.routes.ServeHTTP(w, r)

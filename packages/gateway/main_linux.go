@@ -16,7 +16,7 @@ func Main(l net.Listener) error {
 	if err != nil {
 		return err
 	}
-	g, err := New(Config{Owner: owner, StateDir: machine.Gateway.StateDir(), Unlocked: machine.Unlocked, Services: ipc.Local()})
+	g, err := New(Config{Owner: owner, StateDir: machine.Gateway.StateDir(), Unlocked: machine.Unlocked, OnTrial: machine.OnTrial, Services: ipc.Local()})
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package machine
 
 // The names of the disk's partitions, by which the supervisor finds them.
 const (
+	BootPartition   = "bailey-esp"
 	KeysPartition   = "bailey-keys"
 	VolumePartition = "bailey-volume"
 )
@@ -10,8 +11,9 @@ const (
 const (
 	ModulesDir   = "/lib/modules" // every file is loaded, in the order of their names
 	VersionFile  = "/etc/bailey/version"
-	FlagsDir     = "/etc/bailey/flags" // for a program's name, its arguments as a JSON array
-	ResolvConfIn = "/etc/network"      // the folder in which the DHCP client writes resolv.conf
+	ReleasedFile = "/etc/bailey/released" // in seconds since 1970; 0 if that is not known
+	FlagsDir     = "/etc/bailey/flags"    // for a program's name, its arguments as a JSON array
+	ResolvConfIn = "/etc/network"         // the folder in which the DHCP client writes resolv.conf
 )
 
 // What the supervisor prints on the console, for whoever started the machine.

@@ -15,6 +15,8 @@ const (
 	MemoryDir    = Run + "/areas/memory"    // /memory in a job; never on disk
 	TPMDevice    = "/dev/tpmrm0"
 	KeysDevice   = "/dev/bailey-keys" // the fixed sectors that hold wrapped keys
+	BootDevice   = "/dev/bailey-esp"  // the partition that holds the releases
+	TrialFile    = Run + "/trial"     // exists once a release on trial has been unlocked
 	EventLog     = Run + "/tpm-events"
 	OwnerFile    = "/etc/bailey/owner.json" // the owner's public keys, built into the image
 	LocalFile    = "/etc/bailey/local"      // exists in an image made for `bailey run`
@@ -49,7 +51,7 @@ type Service struct {
 // The services. Supervisor is process 1; the launcher starts the others.
 var (
 	Supervisor = &Service{Name: "supervisor"}
-	Vault      = &Service{Name: "vault", UID: 101, Early: true, Read: []string{EventLog}, Write: []string{TPMDevice, KeysDevice}}
+	Vault      = &Service{Name: "vault", UID: 101, Early: true, Read: []string{EventLog}, Write: []string{TPMDevice, KeysDevice, BootDevice}}
 	Sentinel   = &Service{Name: "sentinel", UID: 102, Network: true}
 	Store      = &Service{Name: "store", UID: AreaUID, Write: []string{Run + "/areas"}}
 	Gateway    = &Service{Name: "gateway", UID: 104, Network: true, Early: true}

@@ -13,6 +13,10 @@ func WaitUnlocked() error { return shareLock(0) }
 // Unlocked reports whether the volume is mounted.
 func Unlocked() bool { return shareLock(unix.LOCK_NB) == nil }
 
+// OnTrial reports whether the running release is only being tried: all that it
+// writes will be dropped, so it must acknowledge nothing and send nothing.
+func OnTrial() bool { return unix.Access(TrialFile, unix.F_OK) == nil }
+
 func shareLock(flags int) error {
 	f, err := os.Open(LockedFile)
 	if err != nil {

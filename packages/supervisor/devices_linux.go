@@ -14,22 +14,23 @@ import (
 	"bailey/packages/machine"
 )
 
-// prepareVault gives the vault the TPM, the firmware's event log and the keys partition.
+// prepareVault gives the vault the TPM, the firmware's event log and the keys and boot partitions.
 func prepareVault() error {
 	uid := machine.Vault.UID
 	events, err := os.ReadFile("/sys/kernel/security/tpm0/binary_bios_measurements")
 	if err != nil {
 		return fmt.Errorf("the machine needs a TPM 2.0 that is enabled in its firmware: %w", err)
 	}
-	keys, err := awaitPartition(machine.KeysPartition)
-	if err != nil {
-		return err
+	for name, link := range map[string]string{machine.KeysPartition: machine.KeysDevice, machine.BootPartition: machine.BootDevice} {
+		device, err := awaitPartition(name)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(unix.Link(device, link), os.Chown(link, uid, uid)); err != nil {
+			return err
+		}
 	}
-	return errors.Join(
-		os.WriteFile(machine.EventLog, events, 0o444),
-		os.Chown(machine.TPMDevice, uid, uid),
-		unix.Link(keys, machine.KeysDevice),
-		os.Chown(machine.KeysDevice, uid, uid))
+	return errors.Join(os.WriteFile(machine.EventLog, events, 0o444), os.Chown(machine.TPMDevice, uid, uid))
 }
 
 // awaitPartition gives a disk's driver time to find it.
