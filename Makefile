@@ -28,7 +28,7 @@ fixtures: build
 	test -d .tools/ical || python3 -m pip install --quiet --target .tools/ical recurring-ical-events==3.10.3
 	bin/bailey pack fetch curl,git,python3,nodejs
 	bin/bailey pack fetch coreutils
-	pack="$${XDG_CACHE_HOME:-$$HOME/.cache}/bailey/browser.pack"; test -f "$$pack" || bin/bailey pack build "$$pack" --debian chromium-headless-shell,libnss3-tools,fonts-dejavu-core
+	pack="$${XDG_CACHE_HOME:-$$HOME/.cache}/bailey/browser.pack"; test -f "$$pack" || bin/bailey pack build "$$pack" --browser
 	npm install --silent --ignore-scripts --no-save --no-package-lock --prefix "$${XDG_CACHE_HOME:-$$HOME/.cache}/bailey/mcp" @modelcontextprotocol/server-everything@2026.8.31
 
 test: need-test fixtures

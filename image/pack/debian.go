@@ -37,6 +37,9 @@ func (b *builder) addDebs(ctx context.Context, files []string) error {
 		}})
 	}
 	all, err := b.readAll(ctx, archives, func(name string) bool {
+		if slices.ContainsFunc(b.without, func(pattern string) bool { ok, _ := path.Match(pattern, path.Base(name)); return ok }) {
+			return false
+		}
 		return path.Base(name) == "copyright" || !under(name, "/usr/share/doc", "/usr/share/man", "/usr/share/info", "/usr/share/locale")
 	})
 	if err != nil {

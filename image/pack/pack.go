@@ -27,6 +27,17 @@ import (
 type Source struct {
 	Debian []string // names of packages
 	OCI    string   // a registry's reference, a layout's folder, or a file from `docker save`
+
+	without []string // patterns of the names of Debian's files to leave out
+}
+
+// Browser is Chromium without what only a graphics card or a window would use.
+var Browser = Source{
+	Debian: []string{"chromium-headless-shell", "libnss3-tools", "fonts-dejavu-core"},
+	without: []string{
+		"libLLVM*", "libz3.*", "*_dri.so", "libGLX_mesa.*", "libVk*", "libicu*", "libxml2.*",
+		"chrome_[12]00_percent.pak", "resources.pak", "chrome_crashpad_handler",
+	},
 }
 
 func (s Source) String() string {
@@ -45,6 +56,7 @@ type builder struct {
 	spooled  atomic.Int64 // bytes
 	entries  atomic.Int64
 	progress Progress
+	without  []string
 }
 
 // Build writes a pack to a file. If it fails, the file is left as it was.
@@ -54,7 +66,7 @@ func Build(ctx context.Context, source Source, file string, progress Progress) e
 		return err
 	}
 	defer os.RemoveAll(work)
-	b := &builder{root: newFolder(), progress: progress}
+	b := &builder{root: newFolder(), progress: progress, without: source.without}
 	if b.spool, err = os.Create(filepath.Join(work, "spool")); err != nil {
 		return err
 	}

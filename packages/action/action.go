@@ -60,6 +60,9 @@ type Action struct {
 
 	Payment *money.Payment // for class Pay, which is denied without one; the payload spells it out
 
+	Screenshot []byte // a JPEG for the card alone: no record keeps it
+	MayOrder   bool   // the owner must say that it is no order
+
 	Known label.Set // private sources that a read through this connector may disclose
 }
 

@@ -21,26 +21,116 @@ var (
 	LoginsRemove = ipc.NewCall[SiteLogin, ipc.None]("browser", "logins.remove")
 )
 
-// CodeNeedsCard means that a step was not done, because its mandate does not plainly cover it.
-const CodeNeedsCard = "needs-card"
+// Why a step was not done.
+const (
+	CodeNeedsCard    = "needs-card"    // its mandate does not plainly cover it
+	CodeBrowserEnded = "browser-ended" // BrowserOpen ends too
+)
+
+// The owner's calls to watch a browser and to take it over.
+var (
+	BrowserList = ipc.NewCall[ipc.None, []OpenBrowser]("browser", "list") // oldest first
+	// BrowserWatch sends the screen at once and when it changes, about twice a second, until the browser ends.
+	// With TakeOver the errand stands still from the first frame until the caller hangs up, which hands the browser back.
+	BrowserWatch = ipc.NewStream[Watching, Screen]("browser", "watch")
+	BrowserInput = ipc.NewCall[Input, ipc.None]("browser", "input") // only while it is taken over; send one at a time
+)
+
+// An OpenBrowser is the browser of a running errand.
+type OpenBrowser struct {
+	ID        uint64 `json:"id,string"`
+	Title     string `json:"title"`          // the errand's brief: a model's words
+	Site      string `json:"site,omitempty"` // of its mandate. Without one it takes no text from the owner, who might sign in
+	Task      string `json:"task,omitempty"` // as on its cards
+	TakenOver bool   `json:"taken_over"`
+}
+
+// Watching names the browser to watch.
+type Watching struct {
+	ID       uint64 `json:"id,string"`
+	TakeOver bool   `json:"take_over,omitempty"`
+}
+
+// A Screen is what the tab in front shows.
+type Screen struct {
+	JPEG []byte `json:"jpeg"`
+	URL  string `json:"url"`
+}
+
+// An Input is one thing that the owner does in a browser.
+type Input struct {
+	ID   uint64  `json:"id,string"`
+	Kind string  `json:"kind"`        // click, scroll, text or key
+	X    float64 `json:"x,omitempty"` // of a click or a scroll, in the JPEG's pixels
+	Y    float64 `json:"y,omitempty"`
+	Down float64 `json:"down,omitempty"` // pixels to scroll; negative is up
+	Text string  `json:"text,omitempty"` // to insert; or the key: Enter, Tab, Backspace, Delete, Escape, ArrowLeft, ArrowUp, ArrowRight or ArrowDown
+}
+
+// Calls between the services about browsers.
+var (
+	// BrowserWire is the broker's word on what a mandate's browser may send from now on, beyond requests that only read.
+	BrowserWire = ipc.NewCall[Wire, WireReport]("sentinel", "wire")
+	// BrowserForget is Sentinel's: it ends every browser, and drops the kept profiles and the trays.
+	BrowserForget = ipc.NewCall[ipc.None, ipc.None]("browser", "forget")
+
+	// The store fills an errand's tray before it starts, and takes the downloads when it has ended.
+	TrayFill = ipc.NewCall[Tray, ipc.None]("browser", "tray.fill")
+	TrayTake = ipc.NewCall[string, []TrayFile]("browser", "tray.take")
+)
+
+// A Wire lets a request or a WebSocket's message pass if any of its fields does. The zero one is shut.
+type Wire struct {
+	Browser uint64 `json:"browser,string"` // the job
+
+	Open     bool     `json:"open,omitempty"`
+	Carrying []string `json:"carrying,omitempty"` // those that hold one of these texts
+	To       []string `json:"to,omitempty"`       // those to one of these places, from a WireReport
+
+	Hold uint64 `json:"hold,string,omitempty"` // an errand whose time limit stands still meanwhile
+	Peek bool   `json:"peek,omitempty"`        // change nothing: only report
+}
+
+// A WireReport says what a browser has tried to send since its Wire was set.
+type WireReport struct {
+	Passed  []string `json:"passed"`  // the places, each a method, host and path
+	Stopped int      `json:"stopped"` // since the last report
+}
+
+// MaxTray is how many bytes an errand may be given to upload, and how many it may download.
+const MaxTray = 16 << 20
+
+// A Tray holds the files that a mandate discloses.
+type Tray struct {
+	ID    string     `json:"id"`
+	Files []TrayFile `json:"files"`
+}
+
+// A TrayFile is a file on its way to or from a site.
+type TrayFile struct {
+	Name string `json:"name"`
+	Data []byte `json:"data"`
+}
 
 // A SiteLogin is the owner's account at a web site.
 type SiteLogin struct {
 	Site     string `json:"site"` // an https origin
 	User     string `json:"user"`
 	Password string `json:"password,omitempty"`
-	TOTP     string `json:"totp,omitempty"` // an otpauth: address, or its secret
+	TOTP     string `json:"totp,omitempty"`    // an otpauth: address, or its secret
+	SignIn   string `json:"sign_in,omitempty"` // a second https origin, which has the site's sign-in form
 }
 
-// A BrowserStep is one verb: go, click, type, select, scroll, wait, read, or with a mandate fill and pay.
+// A BrowserStep is one verb: go, click, type, select, scroll, wait, read, download, handover, or with a mandate fill, say, upload and pay.
 type BrowserStep struct {
 	Verb     string `json:"verb"`
 	URL      string `json:"url,omitempty"`
 	Ref      int    `json:"ref,omitempty"`      // an element's number in a snapshot
-	Text     string `json:"text,omitempty"`     // to type, to select or to wait for; for fill: user, password or code; for pay: the total
+	Text     string `json:"text,omitempty"`     // to type, to select or to wait for; for fill: user, password, code or mailed; for upload: the file; for pay: the total
 	Currency string `json:"currency,omitempty"` // of the total
 	Submit   bool   `json:"submit,omitempty"`   // press Enter after typing
 	Part     int    `json:"part,omitempty"`     // of the snapshot, from 1
+	Ask      bool   `json:"ask,omitempty"`      // have the owner approve it, so that the page may send what it will
 }
 
 // FromJob is a call's argument with Sentinel's word on who made it.

@@ -50,6 +50,11 @@ type Card struct {
 	Warnings  []string   `json:"warnings,omitempty"` // sentences; show every one
 	Lifetimes []Lifetime `json:"lifetimes"`          // the answers to offer; any duration is good where Always is
 
+	// Screenshot is a JPEG of the page on which a browser would take the step. It is never stored, so a restart loses it.
+	Screenshot []byte `json:"screenshot,omitempty"`
+	// MayOrder marks a step on a page that states a price. Only an Answer with NoOrder allows it.
+	MayOrder bool `json:"may_order,omitempty"`
+
 	Purpose string `json:"purpose,omitempty"` // a model's words, not a fact: mark it so. It arrives later, or never
 	Waiting int    `json:"waiting"`           // requests held at this card; 0 if its job is gone
 }
@@ -71,6 +76,8 @@ type Answer struct {
 	ID    string   `json:"id"`
 	Allow bool     `json:"allow"`
 	For   Lifetime `json:"for,omitempty"` // Once if empty
+
+	NoOrder bool `json:"no_order,omitempty"` // the owner says that the step buys nothing; see Card.MayOrder
 }
 
 // A Grant lets actions like an approved one pass without a card.

@@ -72,6 +72,9 @@ type Effect struct {
 	Summary string       `json:"summary"`         // one line
 	Text    string       `json:"text"`            // all of the form that a job controls, up to action.MaxPayload
 	Once    bool         `json:"once,omitempty"`  // no grant covers it
+
+	Screenshot []byte `json:"screenshot,omitempty"` // see Card
+	MayOrder   bool   `json:"may_order,omitempty"`
 }
 
 // Prepared is an effect that is ready to be decided.

@@ -29,6 +29,8 @@ type Order struct {
 	SavedCard bool      `json:"saved_card,omitempty"` // the shop already holds a way to pay
 	Goal      string    `json:"goal,omitempty"`       // the ID of the goal that it is for; never the model's word
 	Details   string    `json:"details,omitempty"`    // the page's words, up to 32 KiB; the card shows them
+
+	Screenshot []byte `json:"screenshot,omitempty"` // see Card
 }
 
 // Paid lets one order be placed, until Expires.

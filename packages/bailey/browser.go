@@ -13,8 +13,7 @@ func init() {
 	cmd := &cobra.Command{
 		Use: "browser", Short: "Give errands a web browser; run it again to update Chromium", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			source := pack.Source{Debian: []string{"chromium-headless-shell", "libnss3-tools", "fonts-dejavu-core"}}
-			if _, err := addPack(cmd, api.BrowserPack, source, file); err != nil {
+			if _, err := addPack(cmd, api.BrowserPack, pack.Browser, file); err != nil {
 				return err
 			}
 			in := api.Connecting[ipc.None]{Connection: api.Connection{Name: "chromium"}}
@@ -24,6 +23,6 @@ func init() {
 			return done(in.Connection, "Errands now have a browser. To let it sign in when you approve, see `bailey logins --help`.")
 		},
 	}
-	cmd.Flags().StringVar(&file, "file", "", "take Chromium from a `FILE` that bailey pack build made")
+	cmd.Flags().StringVar(&file, "file", "", "take Chromium from a `FILE` that bailey pack build --browser made")
 	connectCommand.AddCommand(cmd)
 }

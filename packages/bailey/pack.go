@@ -68,15 +68,21 @@ func packSource(cmd *cobra.Command, source *pack.Source, others ...string) *cobr
 
 func packBuildCommand() *cobra.Command {
 	var source pack.Source
-	return packSource(&cobra.Command{
+	var browser bool
+	cmd := &cobra.Command{
 		Use: "build FILE", Short: "Build a pack into a file; needs no appliance", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if browser {
+				source = pack.Browser
+			}
 			if err := pack.Build(cmd.Context(), source, args[0], progress); err != nil {
 				return err
 			}
 			return done(map[string]string{"file": args[0]}, "Built %s. Add it with `bailey pack add NAME --file %[1]s`.", args[0])
 		},
-	}, &source)
+	}
+	cmd.Flags().BoolVar(&browser, "browser", false, "build the pack for bailey connect browser --file")
+	return packSource(cmd, &source, "browser")
 }
 
 func packAddCommand() *cobra.Command {

@@ -35,6 +35,9 @@ type Origin struct {
 	// An errand with a mandate, and its browser, may use the login of User at Site, which is an origin.
 	Site string `json:"site,omitempty"`
 	User string `json:"user,omitempty"`
+
+	Tray string `json:"tray,omitempty"` // names the files that an errand's browser may upload, and has downloaded
+	Goal string `json:"goal,omitempty"` // the ID of the goal that the turn works on, whose budget its orders count against
 }
 
 // A Spec is a job to start.
