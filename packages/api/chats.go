@@ -18,9 +18,10 @@ type ChatKind string
 
 // The kinds of chat.
 const (
-	ChatMain     ChatKind = "main"
-	ChatSide     ChatKind = "side"
-	ChatImported ChatKind = "imported" // found by search; no turn runs in it
+	ChatMain       ChatKind = "main"
+	ChatSide       ChatKind = "side"
+	ChatImported   ChatKind = "imported"   // found by search; no turn runs in it
+	ChatBackground ChatKind = "background" // the steps of a schedule's tasks; it is not listed
 )
 
 // A Chat is a conversation with a context of its own.

@@ -49,6 +49,7 @@ type Embeddings struct {
 // Tokens says how much of the model was used.
 type Tokens struct {
 	Cap   int        `json:"cap"`   // for a day
+	Share int        `json:"share"` // the percentage of Cap that background work may use
 	Today TokenDay   `json:"today"` // includes what calls under way may still use
 	Days  []TokenDay `json:"days"`  // earlier ones, newest first
 }
@@ -58,4 +59,6 @@ type TokenDay struct {
 	Date string `json:"date"` // 2006-01-02
 	llm.Usage
 	Counted int `json:"counted"` // against the cap, where a cached token counts a tenth
+
+	Loops map[string]int `json:"loops,omitempty"` // the part of Counted that background work used, by loop
 }

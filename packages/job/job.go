@@ -31,6 +31,7 @@ type Origin struct {
 	Task    string `json:"task,omitempty"`    // the turn, shared by all the jobs that it starts
 	Chat    string `json:"chat,omitempty"`    // the chat of that turn
 	Request string `json:"request,omitempty"` // the owner's words that started the turn
+	Loop    string `json:"loop,omitempty"`    // set on background work, which has its own share of the tokens
 
 	// An errand with a mandate, and its browser, may use the login of User at Site, which is an origin.
 	Site string `json:"site,omitempty"`

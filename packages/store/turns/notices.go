@@ -2,15 +2,16 @@ package turns
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 
 	"bailey/packages/api"
 	"bailey/packages/clip"
 	"bailey/packages/ipc"
-	"bailey/packages/job"
 	"bailey/packages/label"
 	"bailey/packages/llm"
+	"bailey/packages/store/chats"
 )
 
 const noModel = `No model is set, so nobody can answer yet. Your message is kept.
@@ -36,12 +37,25 @@ func notice(text string, labels label.Set) api.Message {
 
 // Notify puts a notice in the main chat, outside any turn.
 func (r *Runner) Notify(ctx context.Context, text string) error {
+	return r.Tell(ctx, api.ToldNotice, text, label.Chat, func(*sql.Tx) error { return nil })
+}
+
+// Tell is the one way in which a message reaches the owner unprompted. It is
+// stored together with what also writes, or not at all.
+func (r *Runner) Tell(ctx context.Context, why, text string, labels label.Set, also func(*sql.Tx) error) error {
 	room, err := r.room(ctx, api.MainChat)
 	if err != nil {
 		return err
 	}
-	outside := turn{Runner: r, room: room, Origin: job.Origin{Chat: api.MainChat}}
-	return outside.store(ctx, nil, notice(text, label.Chat))
+	m := notice(text, labels)
+	m.Chat, m.Unprompted, m.Notice = api.MainChat, why, why == api.ToldNotice
+	room.change(func() {
+		err = r.DB.Write(ctx, func(tx *sql.Tx) error {
+			_, err := chats.Append(tx, m)
+			return errors.Join(err, also(tx))
+		})
+	})
+	return err
 }
 
 // A report is what an agent job says of the model or of itself. It is quoted,
