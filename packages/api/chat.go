@@ -33,6 +33,9 @@ type Send struct {
 	Chat string `json:"chat,omitempty"`
 	Text string `json:"text"`
 	Key  string `json:"key,omitempty"` // up to 64 bytes; sending it again returns the first message
+
+	Via       string `json:"via,omitempty"`       // the messenger that it came by, where the answer goes too
+	Forwarded bool   `json:"forwarded,omitempty"` // Text is somebody else's words
 }
 
 // A Page names the newest messages before a given one.

@@ -19,6 +19,7 @@ type Message struct {
 	Time   time.Time `json:"time"`
 	Labels label.Set `json:"labels,string"`    // of whoever wrote it
 	Notice bool      `json:"notice,omitempty"` // Bailey's own word to the owner; no model sees it
+	Via    string    `json:"via,omitempty"`    // of the owner's message: see Send
 
 	// Unprompted is set, to one of the Told constants, on every message that
 	// answers none of the owner's. All of them appear in the main chat.

@@ -31,6 +31,8 @@ type Model struct {
 	Name      string `json:"name"`
 	Embedding string `json:"embedding,omitempty"`
 	Context   int    `json:"context"` // tokens that a prompt and its answer may have
+
+	Transcription string `json:"transcription,omitempty"` // the provider's model for voice notes
 }
 
 // A ModelSetting is a model and its key. With no Context, the server is asked.
