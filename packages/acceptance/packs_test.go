@@ -35,6 +35,9 @@ func gitServer(t *testing.T, password string) (h http.Handler, repo string) {
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}
+		if r.ProtoMajor != 1 {
+			t.Errorf("git spoke %s, in which a push can hang", r.Proto)
+		}
 		r.TransferEncoding = nil // net/http/cgi refuses what git reads well
 		backend.ServeHTTP(w, r)
 	}), dir + "/repo.git"

@@ -117,7 +117,8 @@ func environment(s shape) []string {
 	for _, name := range []string{"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"} {
 		env = append(env, name+"="+job.CAFile)
 	}
-	return env
+	// Over HTTP/2, git with libcurl 7.88 hangs when a server's window is full at the end of a push.
+	return append(env, "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=http.version", "GIT_CONFIG_VALUE_0=HTTP/1.1")
 }
 
 // packEnvironment returns the lines of a pack's /etc/bailey-env, if it has one.
