@@ -114,9 +114,12 @@ func (b *body) receiveUpTo(limit int) error {
 	return err
 }
 
-// whole returns the body if all of it is in memory, else nil.
+// isWhole reports whether all of the body is in memory.
+func (b *body) isWhole() bool { return b.received.Load() && b.spool == nil }
+
+// whole returns the body if it is whole, else nil.
 func (b *body) whole() []byte {
-	if b.received.Load() && b.spool == nil {
+	if b.isWhole() {
 		return b.start
 	}
 	return nil

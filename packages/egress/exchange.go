@@ -143,7 +143,7 @@ func (x *exchange) receive(k *keyring) error {
 }
 
 func (x *exchange) swappable() swap.Request {
-	return swap.Request{URI: x.req.RequestURI, Header: x.req.Header, Body: x.body.whole()}
+	return swap.Request{URI: x.req.RequestURI, Header: x.req.Header, Body: x.body.whole(), Partial: !x.body.isWhole()}
 }
 
 // swap puts in the real values as they are now: a card may have been open for hours.

@@ -99,7 +99,7 @@ func (x *exchange) readReply(in *bufio.Reader) (*http.Response, error) {
 // missing reply.
 func (x *exchange) sendHTTP1(ctx context.Context, l *link, sent *atomic.Bool) {
 	head := appendRequest(l.out.AvailableBuffer(), x.req, " HTTP/1.1", "\r\n")
-	if b := &x.body; b.received.Load() && b.spool == nil && b.trailer == nil && len(b.start) <= pieceSize {
+	if b := &x.body; b.isWhole() && b.trailer == nil && len(b.start) <= pieceSize {
 		if len(b.start) > 0 || x.req.Method != http.MethodGet && x.req.Method != http.MethodHead {
 			head = appendLength(head, int64(len(b.start)))
 		}

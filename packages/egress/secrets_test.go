@@ -170,6 +170,16 @@ func TestABoundHostTakesNoOtherCredential(t *testing.T) {
 	c.lacks(seen(c.world, &c.heard), "theirs")
 }
 
+func TestABodyThatIsTooLongToCheckForOtherCredentialsIsRefused(t *testing.T) {
+	t.Parallel()
+	c := newWorld(t).job(0)
+	c.serve(text("ok"))
+	c.secret("api.test", api.Places{Fields: []string{"password"}})
+	form := strings.NewReader("filler=" + strings.Repeat("a", 2<<20) + "&password=theirs")
+	c.holds(do(c.h2, c.request("POST", "https://api.test/", form, "Content-Type: application/x-www-form-urlencoded")), "403", "must be checked whole")
+	c.equal(seen(c.world, &c.heard), "[]")
+}
+
 func TestASecretRemovedWhileACardIsOpenIsNotSent(t *testing.T) {
 	t.Parallel()
 	c := newWorld(t).job(label.Files)

@@ -3,6 +3,7 @@ package swap
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"mime"
 	"net/url"
 	"slices"
@@ -10,11 +11,15 @@ import (
 )
 
 func (b *Binding) body(r Request, value func(string) string) ([]byte, error) {
-	switch kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); {
-	case kind == "application/x-www-form-urlencoded":
+	kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
+	isForm, isJSON := kind == "application/x-www-form-urlencoded", strings.HasSuffix(kind, "json")
+	switch {
+	case r.Partial && (isForm || isJSON):
+		return nil, errors.New("this host takes its secret in a field, so a form or JSON body must be checked whole: send at most 1 MiB, with no pause")
+	case isForm:
 		swapped, err := form(string(r.Body), "field", b.fields, value)
 		return []byte(swapped), err
-	case strings.HasSuffix(kind, "json") && json.Valid(r.Body):
+	case isJSON && json.Valid(r.Body):
 		return b.object(r.Body, "", value)
 	}
 	return r.Body, nil

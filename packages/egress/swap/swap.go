@@ -71,9 +71,10 @@ func (b *Binding) HasFields() bool { return len(b.fields) > 0 }
 
 // A Request is the parts of one that can hold a placeholder.
 type Request struct {
-	URI    string
-	Header http.Header // changed in place
-	Body   []byte      // nil if it is not all there
+	URI     string
+	Header  http.Header // changed in place
+	Body    []byte
+	Partial bool // the body is not all there
 }
 
 // Find returns the placeholders that Apply would swap. It fails if a place
@@ -115,7 +116,7 @@ func (b *Binding) Apply(r Request, value func(placeholder string) string) (_ Req
 		}
 		r.URI = path + "?" + query
 	}
-	if b.HasFields() && len(r.Body) > 0 {
+	if b.HasFields() && (r.Partial || len(r.Body) > 0) {
 		r.Body, err = b.body(r, value)
 	}
 	return r, err

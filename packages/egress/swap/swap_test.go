@@ -59,7 +59,7 @@ func TestPlaceholdersAreSwappedInTheirPlaces(t *testing.T) {
 		`{"auth":{"key":"PH"},"a":{"key":1}} `: `{"auth":{"key":` + quoted + `},"a":{"key":1}} `,
 	} {
 		if got, err := binding.Apply(request(in), actual); err != nil || !reflect.DeepEqual(got, request(want)) {
-			t.Errorf("%s became %q, %v", in, got, err)
+			t.Errorf("%s became %v, %v", in, got, err)
 		}
 	}
 }
@@ -71,7 +71,7 @@ func TestElsewhereAPlaceholderIsText(t *testing.T) {
 	} {
 		found, _ := binding.Find(request(in))
 		if got, err := binding.Apply(request(in), actual); err != nil || found != nil || !reflect.DeepEqual(got, request(in)) {
-			t.Errorf("%s became %q, %v", in, got, err)
+			t.Errorf("%s became %v, %v", in, got, err)
 		}
 	}
 }
@@ -102,7 +102,7 @@ func FuzzApply(f *testing.F) {
 		case json.Valid(before.Body) && !json.Valid(got.Body):
 			t.Fatalf("%q is no longer JSON", got.Body)
 		case found == nil && (got.URI != before.URI || string(got.Body) != string(before.Body)):
-			t.Fatalf("changed to %q with no placeholder", got)
+			t.Fatalf("changed to %v with no placeholder", got)
 		}
 	})
 }
