@@ -38,4 +38,5 @@ issues:
   max-issues-per-linter: 0
   max-same-issues: 0
 run:
+  build-tags: [soak]
   allow-serial-runners: true

@@ -6,13 +6,14 @@ export GOFLAGS := -trimpath -buildvcs=false
 
 PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 TESTS ?= ./...
+SOAKS ?= ^TestSoak
 RELEASE = bailey-$(shell go env GOOS)-$(shell go env GOARCH)
 
 # Without a shell, make would look commands up in the PATH that it started with.
 SHELL := /bin/sh
 .SHELLFLAGS := -ec
 
-.PHONY: run build test lint bench install dist fixtures
+.PHONY: run build test soak lint bench install dist fixtures
 
 run: need-run build
 	@bin/bailey run
@@ -33,6 +34,10 @@ fixtures: build
 
 test: need-test fixtures
 	.ci/offline go test -p 2 -timeout 60m $(TESTS)
+
+# The scenarios that boot the appliance many times, or run for long.
+soak: need-test fixtures
+	.ci/offline go test -v -tags soak -timeout 4h -run '$(SOAKS)' ./packages/acceptance
 
 lint: need-lint
 	golangci-lint run
