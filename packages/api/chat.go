@@ -26,6 +26,8 @@ var (
 const (
 	MaxMessage = 1 << 20 // bytes of the owner's text
 	MaxPage    = 500     // messages in a page of history
+
+	MaxAttached = 50 // files of one message
 )
 
 // Send is the owner's message.
@@ -36,12 +38,16 @@ type Send struct {
 
 	Via       string `json:"via,omitempty"`       // the messenger that it came by, where the answer goes too
 	Forwarded bool   `json:"forwarded,omitempty"` // Text is somebody else's words
+
+	// Files are attached: up to MaxAttached names that FilesPut returned. With any, Text may be empty.
+	Files []string `json:"files,omitempty"`
 }
 
 // A Page names the newest messages before a given one.
 type Page struct {
 	Chat   string `json:"chat,omitempty"`
 	Before int64  `json:"before,omitempty"` // a message ID; zero for the end of the chat
+	After  int64  `json:"after,omitempty"`  // in place of Before: the oldest messages after this one
 	Limit  int    `json:"limit,omitempty"`  // 100 if zero
 }
 

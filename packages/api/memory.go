@@ -48,6 +48,10 @@ type MemoryHit struct {
 	Speaker string    `json:"speaker,omitempty"` // a name, "owner" or "assistant"
 	File    string    `json:"file,omitempty"`
 	Fact    *Fact     `json:"fact,omitempty"`
+
+	// Where a message is, for ChatHistory.
+	ChatID  string `json:"chat_id,omitempty"`
+	Message int64  `json:"message,omitempty"`
 }
 
 // An Origin says whose word a fact is.

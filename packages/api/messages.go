@@ -13,6 +13,8 @@ const MainChat = "main"
 // A Message is a stored entry of a chat.
 type Message struct {
 	llm.Message
+	Files []string `json:"files,omitempty"` // that the owner attached
+
 	ID     int64     `json:"id"` // grows with time, over all chats
 	Chat   string    `json:"chat"`
 	Task   string    `json:"task,omitempty"` // the turn that it started or belongs to

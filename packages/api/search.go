@@ -6,6 +6,7 @@ import "bailey/packages/ipc"
 var (
 	SearchQuery = ipc.NewCall[string, []SearchResult]("search", "query")
 	SearchSet   = ipc.NewCall[SearchSetting, ipc.None]("search", "set") // tries it first
+	SearchGet   = ipc.NewCall[ipc.None, SearchSetting]("search", "get") // without its key; empty if none is set
 )
 
 // A SearchSetting is the owner's search service.

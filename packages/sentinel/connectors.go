@@ -71,6 +71,7 @@ var routes = map[ipc.Endpoint]route{
 	api.ModelEmbed.Endpoint:  {class: action.Send, callers: []job.Kind{store}},
 	api.ModelGet.Endpoint:    {callers: []job.Kind{job.Agent, job.Errand, store, gateway}},
 	api.ModelUsage.Endpoint:  {callers: []job.Kind{gateway}},
+	api.SearchGet.Endpoint:   {callers: []job.Kind{gateway}},
 	api.SearchQuery.Endpoint: {class: action.Read, callers: []job.Kind{job.Agent, job.Errand}, adds: label.Untrusted},
 
 	api.CalendarEvents.Endpoint:   {class: action.Read, callers: agent, own: true, adds: label.Calendar | label.Untrusted},

@@ -68,6 +68,9 @@ func New(life context.Context, c Config) (s *Store, err error) {
 	if err := c.Areas.Sweep(); err != nil {
 		return nil, err
 	}
+	if err := c.DB.Migrate(life, "persona", personaSchema); err != nil {
+		return nil, err
+	}
 	if err := chats.Migrate(life, c.DB); err != nil {
 		return nil, err
 	}
@@ -97,7 +100,7 @@ func New(life context.Context, c Config) (s *Store, err error) {
 // Routes is the table of who may call what.
 func (s *Store) Routes() http.Handler {
 	mux, owner := ipc.NewMux(), machine.Gateway
-	api.ChatSend.Handle(mux, s.turns.Send, owner)
+	api.ChatSend.Handle(mux, s.send, owner)
 	api.ChatHistory.Handle(mux, s.turns.History, owner)
 	api.ChatWatch.Handle(mux, s.turns.Watch, owner)
 	api.ChatStop.Handle(mux, s.turns.Stop, owner)
@@ -107,6 +110,8 @@ func (s *Store) Routes() http.Handler {
 	api.FilesGet.Handle(mux, s.Areas.Get, owner)
 	api.FilesList.Handle(mux, s.Areas.List, owner)
 	api.FilesRemove.Handle(mux, s.Areas.Remove, owner)
+	api.PersonaGet.Handle(mux, s.persona, owner)
+	api.PersonaSet.Handle(mux, s.setPersona, owner)
 	api.ProfileGet.Handle(mux, s.errands.Profile, owner)
 	api.ProfileSet.Handle(mux, s.setProfile, owner)
 	s.memory.Routes(mux)

@@ -38,7 +38,16 @@ func New(vault *ipc.Client, network http.RoundTripper) http.Handler {
 	mux := ipc.NewMux()
 	api.SearchQuery.Handle(mux, s.query, machine.Sentinel)
 	api.SearchSet.Handle(mux, s.set, machine.Sentinel)
+	api.SearchGet.Handle(mux, s.get, machine.Sentinel)
 	return mux
+}
+
+func (s *service) get(ctx context.Context, _ ipc.None) (api.SearchSetting, error) {
+	set, err := s.setting.Get(ctx)
+	if set == nil {
+		return api.SearchSetting{}, err
+	}
+	return api.SearchSetting{API: set.API, URL: set.URL}, nil
 }
 
 func (s *service) query(ctx context.Context, query string) ([]api.SearchResult, error) {

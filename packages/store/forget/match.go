@@ -57,7 +57,7 @@ func (m *matcher) inMessage(message api.Message) bool {
 			return true
 		}
 	}
-	return m.holds(message.Text) || message.Reasoning != nil && m.holds(string(message.Reasoning.Data))
+	return m.holds(message.Text) || slices.ContainsFunc(message.Files, m.holds) || message.Reasoning != nil && m.holds(string(message.Reasoning.Data))
 }
 
 // withoutLines takes out the lines that match, and whole paragraphs where a

@@ -89,6 +89,9 @@ func (m *Memory) Write(ctx context.Context, edit api.MemoryEdit) (api.MemoryFile
 	return m.Read(ctx, edit.Name)
 }
 
+// NameLine matches the line of IDENTITY.md that names the agent. Its group is the name.
+const NameLine = `(?im)^[-* ]*(?:your )?name\W*:[* ]*(.*)\n?`
+
 // SetName names the agent.
 func (m *Memory) SetName(ctx context.Context, name string) error {
 	if name = words.Line(name); name == "" || len(name) > items.MaxName {
@@ -99,7 +102,7 @@ func (m *Memory) SetName(ctx context.Context, name string) error {
 		if err != nil {
 			return err
 		}
-		text := "Your name: " + name + "\n" + regexp.MustCompile(`(?im)^[-* ]*(your )?name\W*:.*\n?`).ReplaceAllString(f.Text, "")
+		text := "Your name: " + name + "\n" + regexp.MustCompile(NameLine).ReplaceAllString(f.Text, "")
 		return m.writeStanding(tx, api.MemoryEdit{MemoryFile: api.MemoryFile{Name: "IDENTITY.md", Text: text}}, f.Labels)
 	})
 }

@@ -51,9 +51,9 @@ func (s *Searcher) document(tx *sql.Tx, key int64) ([]api.MemoryHit, error) {
 func Messages(tx *sql.Tx, condition string, args ...any) ([]api.MemoryHit, error) {
 	return db.All(tx, func(h *api.MemoryHit) []any {
 		h.Kind, h.Sources = "message", make([]string, 1)
-		return []any{&h.Sources[0], &h.Text, db.Time(&h.Time), db.Labels(&h.Labels), &h.Chat, &h.Speaker}
+		return []any{&h.Sources[0], &h.Text, db.Time(&h.Time), db.Labels(&h.Labels), &h.Chat, &h.Speaker, &h.ChatID, &h.Message}
 	}, `SELECT coalesce(source, id), text, time, labels, (SELECT title FROM chats WHERE chats.id = chat),
-		CASE WHEN source IS NOT NULL THEN speaker WHEN role = 'user' THEN 'owner' ELSE role END
+		CASE WHEN source IS NOT NULL THEN speaker WHEN role = 'user' THEN 'owner' ELSE role END, chat, id
 		FROM messages WHERE `+items.Readable+` AND `+condition, args...)
 }
 

@@ -64,7 +64,7 @@ func (t *turn) prepare(ctx context.Context) (*session, error) {
 
 func labelsOf(messages []api.Message) (labels label.Set) {
 	for _, m := range messages {
-		labels |= m.Labels
+		labels |= m.Labels | attachedLabels(m)
 	}
 	return labels
 }
@@ -90,10 +90,10 @@ func earlier(messages []api.Message, before int64) (turns [][]api.Message) {
 func told(messages []api.Message, zone *time.Location, stopped []string) (out []llm.Message) {
 	for i, m := range messages {
 		switch {
-		case m.Notice || m.Role == llm.Result || m.Text == "" && len(m.Calls) == 0:
+		case m.Notice || m.Role == llm.Result || m.Text == "" && len(m.Calls)+len(m.Files) == 0:
 			continue
 		case m.Role == llm.User:
-			m.Text += m.Time.In(zone).Format("\n\n[sent Mon 2 Jan 2006 15:04 MST]")
+			m.Text += attached(m) + m.Time.In(zone).Format("\n\n[sent Mon 2 Jan 2006 15:04 MST]")
 		}
 		out = append(out, m.Message)
 		for _, call := range m.Calls {

@@ -8,6 +8,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -118,7 +119,7 @@ func (r *Runner) room(ctx context.Context, chat string) (*room, error) {
 // Send answers api.ChatSend.
 func (r *Runner) Send(ctx context.Context, send api.Send) (m api.Message, err error) {
 	switch {
-	case strings.TrimSpace(send.Text) == "":
+	case strings.TrimSpace(send.Text) == "" && len(send.Files) == 0:
 		return m, errors.New("the message is empty")
 	case len(send.Text) > api.MaxMessage:
 		return m, fmt.Errorf("the message is over %d MiB: put long text in a file with `bailey files put`", api.MaxMessage>>20)
@@ -148,14 +149,14 @@ func accept(tx *sql.Tx, room *room, send api.Send) (m api.Message, fresh bool, e
 	switch {
 	case err != nil:
 		return m, false, err
-	case len(known) > 0 && known[0].Text != send.Text:
+	case len(known) > 0 && (known[0].Text != send.Text || !slices.Equal(known[0].Files, send.Files)):
 		return m, false, errors.New("another message was sent with this key: give each its own")
 	case len(known) > 0:
 		return known[0], false, nil
 	case len(room.turns) >= maxQueue:
 		return m, false, fmt.Errorf("%d messages are waiting for an answer: wait, or end them with `bailey chat --stop`", maxQueue)
 	}
-	m = api.Message{Message: llm.Message{Role: llm.User, Text: send.Text}, Chat: room.chat, Task: jobs.NewTask(), Labels: label.Chat}
+	m = api.Message{Message: llm.Message{Role: llm.User, Text: send.Text}, Chat: room.chat, Task: jobs.NewTask(), Labels: label.Chat, Files: send.Files}
 	if m, err = chats.Append(tx, m); err == nil {
 		_, err = tx.Exec(`INSERT INTO turns (message, task, chat, key) VALUES (?, ?, ?, nullif(?, ''))`, m.ID, m.Task, m.Chat, send.Key)
 	}
@@ -172,6 +173,9 @@ func (r *Runner) History(ctx context.Context, page api.Page) ([]api.Message, err
 		return nil, err
 	}
 	return db.Get(ctx, r.DB, func(tx *sql.Tx) ([]api.Message, error) {
+		if page.After != 0 {
+			return chats.After(tx, room.chat, page.After, cmp.Or(page.Limit, 100))
+		}
 		return chats.Before(tx, room.chat, page.Before, cmp.Or(page.Limit, 100))
 	})
 }
