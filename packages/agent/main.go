@@ -1,6 +1,7 @@
 // Command agent is the loop of model and tools. It runs in the cell and holds
 // nothing. As "agent turn" it takes one turn of a chat, and calls the store on
 // descriptor 3. As "agent errand" it reads a prompt and prints its findings.
+// As "agent watch" it runs a schedule's script, without a model.
 package main
 
 import (
@@ -14,6 +15,7 @@ import (
 
 	"bailey/packages/agent/loop"
 	"bailey/packages/agent/tools"
+	"bailey/packages/agent/watch"
 	"bailey/packages/ipc"
 	"bailey/packages/job"
 	"bailey/packages/tool"
@@ -42,6 +44,10 @@ func run(ctx context.Context, mode string) error {
 		return loop.Errand(ctx, os.Stdin, os.Stdout, connectors, []tool.Tool{tools.Browser(ctx, connectors, true)})
 	case "errand browser":
 		return loop.Errand(ctx, os.Stdin, os.Stdout, connectors, []tool.Tool{tools.Search(connectors), webPage, tools.Browser(ctx, connectors, false)})
+	case "watch":
+		return watch.Run(ctx, os.Stdin, os.Stdout, http.DefaultClient)
+	case "watch check":
+		return watch.Check(os.Stdin)
 	}
-	return errors.New("usage: agent turn|errand [browser|mandate]")
+	return errors.New("usage: agent turn|errand [browser|mandate]|watch [check]")
 }

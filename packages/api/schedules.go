@@ -152,6 +152,9 @@ type Hook struct {
 // Sentinel turns the ModelChat of a background job into it.
 var ModelBackground = ipc.NewStream[Background, llm.Event]("model", "background")
 
+// LoopBriefs is the loop of standing briefs, which have a part of the share to themselves.
+const LoopBriefs = "briefs"
+
 // Background is a request of background work.
 type Background struct {
 	Loop    string      `json:"loop"` // its tokens are counted under this name

@@ -32,7 +32,7 @@ func init() {
 	model := &cobra.Command{Use: "model", Short: "Show the model and today's tokens", Args: cobra.NoArgs, RunE: showModel}
 	model.AddCommand(modelSetCommand(), &cobra.Command{
 		Use: "cap TOKENS", Short: "Set how many tokens the model may use in a day", Args: cobra.ExactArgs(1), RunE: capModel,
-	})
+	}, shareCommand())
 	root.AddCommand(model)
 }
 

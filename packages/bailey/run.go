@@ -116,7 +116,9 @@ func startAppliance(ctx context.Context, dir string, o runOptions) (result start
 	if result.Result, err = unlock(ctx, home, opts); err != nil {
 		return result, explainLocked(home, err)
 	}
-	err = awaitServices(ctx, home.Client())
+	if err = awaitServices(ctx, home.Client()); err == nil {
+		err = adoptZone(ctx, home.Client())
+	}
 	result.Seconds = time.Since(begin).Round(100 * time.Millisecond).Seconds()
 	return result, err
 }

@@ -48,6 +48,7 @@ func New(c Config) (*Gateway, error) {
 	route(m, api.Login, g.anyone, g.login)
 	route(m, api.Logout, g.owner, g.logout)
 	m.HandleFunc("POST /api/{service}/{name}", guard(g.owner, g.relay))
+	m.HandleFunc("POST "+api.HookPath+"{secret}", guard(g.unlocked, g.hooks()))
 	m.HandleFunc("GET /", guard(g.unlocked, web.Handler().ServeHTTP))
 
 	sameOrigin := http.NewCrossOriginProtection()

@@ -67,16 +67,18 @@ var routes = map[ipc.Endpoint]route{
 	api.LoginsList.Endpoint:  {callers: []job.Kind{store, gateway}},
 	api.BrowserDo.Endpoint:   {class: action.Read, callers: []job.Kind{job.Errand}, clean: true, adds: label.Untrusted},
 
-	api.ModelChat.Endpoint:   {class: action.Send, callers: []job.Kind{job.Agent, job.Errand, store}},
-	api.ModelEmbed.Endpoint:  {class: action.Send, callers: []job.Kind{store}},
-	api.ModelGet.Endpoint:    {callers: []job.Kind{job.Agent, job.Errand, store, gateway}},
-	api.ModelUsage.Endpoint:  {callers: []job.Kind{gateway}},
-	api.SearchGet.Endpoint:   {callers: []job.Kind{gateway}},
-	api.SearchQuery.Endpoint: {class: action.Read, callers: []job.Kind{job.Agent, job.Errand}, adds: label.Untrusted},
+	api.ModelChat.Endpoint:       {class: action.Send, callers: []job.Kind{job.Agent, job.Errand, store}},
+	api.ModelBackground.Endpoint: {class: action.Send, callers: []job.Kind{store}},
+	api.ModelEmbed.Endpoint:      {class: action.Send, callers: []job.Kind{store}},
+	api.ModelGet.Endpoint:        {callers: []job.Kind{job.Agent, job.Errand, store, gateway}},
+	api.ModelUsage.Endpoint:      {callers: []job.Kind{gateway}},
+	api.SearchGet.Endpoint:       {callers: []job.Kind{gateway}},
+	api.SearchQuery.Endpoint:     {class: action.Read, callers: []job.Kind{job.Agent, job.Errand}, adds: label.Untrusted},
 
 	api.CalendarEvents.Endpoint:   {class: action.Read, callers: agent, own: true, adds: label.Calendar | label.Untrusted},
 	api.CalendarFree.Endpoint:     {class: action.Read, callers: agent, own: true, adds: label.Calendar | label.Untrusted},
 	api.CalendarContacts.Endpoint: {class: action.Read, callers: agent, own: true, adds: label.Calendar | label.Untrusted},
+	api.CalendarComing.Endpoint:   {class: action.Read, callers: []job.Kind{store}, own: true},
 	api.CalendarNames.Endpoint:    {class: action.Read, callers: []job.Kind{store}, own: true},
 	api.CalendarCreate.Endpoint:   {class: action.Write, callers: agent, effect: true, adds: label.Calendar | label.Untrusted},
 	api.CalendarMove.Endpoint:     {class: action.Write, callers: agent, effect: true, adds: label.Calendar | label.Untrusted},
@@ -168,7 +170,17 @@ func (s *Sentinel) pass(ctx context.Context, c *call) error {
 		}
 	}
 	c.label(c.adds)
-	return nil
+	return c.inBackground()
+}
+
+// inBackground puts a background job's call of the model on the background's
+// share. The store set the job's loop, so the job has no say in it.
+func (c *call) inBackground() (err error) {
+	if loop := c.action.Job.Loop; loop != "" && c.Endpoint == api.ModelChat.Endpoint {
+		c.Endpoint = api.ModelBackground.Endpoint
+		c.body, err = json.Marshal(map[string]any{"loop": loop, "request": c.body})
+	}
+	return err
 }
 
 // relay decides and records a call of a connector, and passes it on.
@@ -191,7 +203,7 @@ func (s *Sentinel) relay(w http.ResponseWriter, r *http.Request, caller job.Info
 	} else if err := s.pass(r.Context(), c); err != nil {
 		ipc.WriteError(w, http.StatusForbidden, coded(err))
 	} else {
-		resp, err := s.client.Post(r.Context(), e, bytes.NewReader(c.body)) //nolint:bodyclose // reply closes it
+		resp, err := s.client.Post(r.Context(), c.Endpoint, bytes.NewReader(c.body)) //nolint:bodyclose // reply closes it
 		reply(w, resp, err)
 	}
 }

@@ -26,7 +26,9 @@ func (s *Store) openMemory(ctx context.Context) error {
 		Now:    func() time.Time { return time.Now().In(s.zone.Load()) },
 		Hold:   func(ctx context.Context) (func(), error) { return s.turns.Hold(ctx) },
 		Notify: func(ctx context.Context, text string) error { return s.turns.Notify(ctx, text) },
-		Clear:  clearErrands,
+		Clear: func(tx *sql.Tx, holds func(string) bool) error {
+			return errors.Join(clearErrands(tx, holds), s.schedules.Clear(tx, holds))
+		},
 	})
 	return err
 }
@@ -44,6 +46,7 @@ func (s *Store) setProfile(ctx context.Context, p api.Profile) (ipc.None, error)
 	none, err := s.errands.SetProfile(ctx, p)
 	if err == nil {
 		s.zone.Store(errands.Zone(p))
+		s.schedules.Wake()
 	}
 	return none, err
 }

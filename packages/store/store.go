@@ -21,6 +21,7 @@ import (
 	"bailey/packages/store/files"
 	"bailey/packages/store/jobs"
 	"bailey/packages/store/memory"
+	"bailey/packages/store/schedules"
 	"bailey/packages/store/skills"
 	"bailey/packages/store/turns"
 	"bailey/packages/tool"
@@ -55,11 +56,12 @@ type Config struct {
 // A Store answers the owner.
 type Store struct {
 	Config
-	turns   *turns.Runner
-	errands *errands.Desk
-	memory  *memory.Memory
-	skills  *skills.Shelf
-	zone    atomic.Pointer[time.Location] // the owner's
+	turns     *turns.Runner
+	errands   *errands.Desk
+	memory    *memory.Memory
+	skills    *skills.Shelf
+	schedules *schedules.Engine
+	zone      atomic.Pointer[time.Location] // the owner's
 }
 
 // New returns a store that works until life ends.
@@ -86,13 +88,19 @@ func New(life context.Context, c Config) (s *Store, err error) {
 	if err := s.openMemory(life); err != nil {
 		return nil, err
 	}
+	if err := s.openSchedules(life); err != nil {
+		return nil, err
+	}
 	s.turns, err = turns.New(life, turns.Config{
 		DB: c.DB, Cell: c.Cell, Services: c.Services,
-		Tools: slices.Concat([]tool.Tool{jobs.Shell(c.Cell)}, s.errands.Tools(), s.memory.Tools(), jobs.Documents(c.Cell), s.skills.Tools()),
-		Past:  s.past, Ended: s.memory.TurnEnded, Offered: s.connectorTools,
+		Tools:    slices.Concat([]tool.Tool{jobs.Shell(c.Cell)}, s.memory.Tools(), jobs.Documents(c.Cell), s.skills.Tools(), s.schedules.Tools()),
+		ChatOnly: slices.Concat(s.errands.Tools(), s.schedules.ChatTools()),
+		Past:     s.past, Ended: s.memory.TurnEnded, Offered: s.connectorTools,
 	})
 	if err == nil {
+		s.schedules.Turns = s.turns
 		go s.memory.Run(life)
+		go s.schedules.Run(life)
 	}
 	return s, err
 }
@@ -116,6 +124,7 @@ func (s *Store) Routes() http.Handler {
 	api.ProfileSet.Handle(mux, s.setProfile, owner)
 	s.memory.Routes(mux)
 	s.skills.Routes(mux)
-	connections.Reports{DB: s.DB, Notify: s.turns.Notify}.Routes(mux)
+	s.schedules.Routes(mux)
+	connections.Reports{DB: s.DB, Notify: s.turns.Notify, Trigger: s.schedules.Trigger}.Routes(mux)
 	return mux
 }

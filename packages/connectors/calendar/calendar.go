@@ -29,6 +29,7 @@ func New(services *ipc.Client, web *http.Client) http.Handler {
 	mux := ipc.NewMux()
 	s.book.Routes(mux, api.CalendarConnect)
 	api.CalendarEvents.Handle(mux, s.events, machine.Sentinel)
+	api.CalendarComing.Handle(mux, s.coming, machine.Sentinel)
 	api.CalendarFree.Handle(mux, s.free, machine.Sentinel)
 	api.CalendarContacts.Handle(mux, s.contacts, machine.Sentinel)
 	api.CalendarNames.Handle(mux, s.names, machine.Sentinel)

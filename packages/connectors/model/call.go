@@ -23,7 +23,8 @@ type call struct {
 	*service
 	provider *provider
 	emit     func(llm.Event) error
-	trial    bool // the owner is trying a setting: no waiting, and no cap
+	trial    bool   // the owner is trying a setting: no waiting, and no cap
+	loop     string // of background work
 	waits    int
 }
 
@@ -34,7 +35,7 @@ func (c *call) metered(ctx context.Context, prompt, reply int, try func(ctx cont
 		_, err := try(ctx, reply)
 		return err
 	}
-	h, err := c.meter.reserve(ctx, prompt+min(reply, leastReply), prompt+reply)
+	h, err := c.meter.reserve(ctx, c.loop, prompt+min(reply, leastReply), prompt+reply)
 	if err != nil {
 		return err
 	}

@@ -17,7 +17,8 @@ const (
 	maxReply     = 128 << 10
 )
 
-func (s *service) chat(ctx context.Context, req llm.Request, emit func(llm.Event) error) error {
+// answer counts its tokens under a background loop, unless that is empty.
+func (s *service) answer(ctx context.Context, loop string, req llm.Request, emit func(llm.Event) error) error {
 	p, err := s.provider(ctx)
 	if err != nil {
 		return err
@@ -28,7 +29,7 @@ func (s *service) chat(ctx context.Context, req llm.Request, emit func(llm.Event
 	ctx, cancel := context.WithTimeoutCause(ctx, callLimit, fmt.Errorf("the model did not finish within %v", callLimit))
 	defer cancel()
 	req.MaxTokens = min(cmp.Or(req.MaxTokens, defaultReply), maxReply, p.Context/4)
-	c := &call{service: s, provider: p, emit: emit}
+	c := &call{service: s, provider: p, emit: emit, loop: loop}
 	d, err := c.chat(ctx, req)
 	if err != nil {
 		return p.Key.HideError(err)
@@ -85,7 +86,7 @@ func (c *call) ask(ctx context.Context, req llm.Request, o options, d *draft) er
 		if d.counted.Input == 0 {
 			d.counted.Input = min(estimate(string(body)), bound)
 		}
-		if err != nil {
+		if err != nil && !errors.Is(context.Cause(ctx), errGaveWay) {
 			d.counted.Output = reply // the model may have gone on, or have thought unseen
 		} else if d.counted.Output == 0 {
 			d.counted.Output = d.written

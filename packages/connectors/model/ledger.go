@@ -18,7 +18,8 @@ const ledgerVersion = 1
 type ledger struct {
 	Version int             `json:"version"`
 	Cap     int             `json:"cap"`
-	Days    []*api.TokenDay `json:"days"` // newest first
+	Share   *int            `json:"share,omitempty"` // nil until the owner sets it
+	Days    []*api.TokenDay `json:"days"`            // newest first
 }
 
 // readLedger refuses a file that it cannot read: starting afresh would lift the cap.

@@ -33,6 +33,7 @@ type meter struct {
 // A hold is tokens set aside for one call.
 type hold struct {
 	day    *api.TokenDay
+	loop   string
 	tokens int
 }
 
@@ -56,9 +57,9 @@ func (m *meter) date(daysAhead int) string {
 
 // reserve sets aside from least to most tokens. Where they are short only
 // until other calls end, it waits for those.
-func (m *meter) reserve(ctx context.Context, least, most int) (hold, error) {
+func (m *meter) reserve(ctx context.Context, loop string, least, most int) (hold, error) {
 	for {
-		h, settled, err := m.tryReserve(least, most)
+		h, settled, err := m.tryReserve(loop, least, most)
 		if settled == nil {
 			return h, err
 		}
@@ -70,22 +71,28 @@ func (m *meter) reserve(ctx context.Context, least, most int) (hold, error) {
 	}
 }
 
-func (m *meter) tryReserve(least, most int) (hold, <-chan struct{}, error) {
+func (m *meter) tryReserve(loop string, least, most int) (hold, <-chan struct{}, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	day := m.today()
-	left := m.ledger.Cap - day.Counted
+	left, shared := m.ledger.Cap-day.Counted, false
+	if ours := m.ledger.shareLeft(day, loop); loop != "" && ours < left {
+		left, shared = ours, true
+	}
 	switch {
 	case left < most && m.held > 0 && left+m.held >= least:
 		return hold{}, m.settled, nil
+	case left < least && shared:
+		return hold{}, nil, ipc.Errorf(api.CodeCapped, "background work has used its share of the day's tokens: "+
+			"wait until the day %s ends in UTC, or raise it with `bailey model share PERCENT`", day.Date)
 	case left < least: // a clean job may hear this, so it has no count, which a private one could steer
 		return hold{}, nil, ipc.Errorf(api.CodeCapped, "the daily cap of %d tokens leaves too few for this: "+
 			"wait until the day %s ends in UTC, or raise it with `bailey model cap N`", m.ledger.Cap, day.Date)
 	}
-	h := hold{day, min(left, most)}
-	day.Counted += h.tokens
+	h := hold{day, loop, min(left, most)}
+	count(day, loop, h.tokens)
 	if err := m.ledger.write(m.path); err != nil {
-		day.Counted -= h.tokens
+		count(day, loop, -h.tokens)
 		return hold{}, nil, err
 	}
 	m.held += h.tokens
@@ -100,7 +107,7 @@ func (m *meter) settle(h hold, used llm.Usage) {
 	h.day.Input += used.Input
 	h.day.Cached += used.Cached
 	h.day.Output += used.Output
-	h.day.Counted += used.Input - used.Cached + (used.Cached+9)/10 + used.Output - h.tokens
+	count(h.day, h.loop, used.Input-used.Cached+(used.Cached+9)/10+used.Output-h.tokens)
 	m.held -= h.tokens
 	close(m.settled)
 	m.settled = make(chan struct{})
@@ -119,9 +126,9 @@ func sane(u llm.Usage) llm.Usage {
 func (m *meter) usage(context.Context, ipc.None) (api.Tokens, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	tokens := api.Tokens{Cap: m.ledger.Cap, Today: *m.today(), Days: []api.TokenDay{}}
+	tokens := api.Tokens{Cap: m.ledger.Cap, Share: m.ledger.share(), Today: snapshot(m.today()), Days: []api.TokenDay{}}
 	for _, day := range m.ledger.Days[1:] {
-		tokens.Days = append(tokens.Days, *day)
+		tokens.Days = append(tokens.Days, snapshot(day))
 	}
 	return tokens, nil
 }

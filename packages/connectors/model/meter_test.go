@@ -3,6 +3,7 @@ package model
 import (
 	"net/http"
 	"os"
+	"reflect"
 	"strings"
 	"sync"
 	"testing"
@@ -94,11 +95,11 @@ func TestClockDoesNotResetTheCap(t *testing.T) {
 	r.chat(hi)
 	used := r.tokens().Today
 	for _, day := range []int{-1, 0} {
-		if got := onDay(day).Today; got != used {
+		if got := onDay(day).Today; !reflect.DeepEqual(got, used) {
 			t.Errorf("on day %d: %+v, want %+v", day, got, used)
 		}
 	}
-	if got := onDay(1); got.Today.Counted != 0 || got.Days[0] != used {
+	if got := onDay(1); got.Today.Counted != 0 || !reflect.DeepEqual(got.Days[0], used) {
 		t.Errorf("the next day: %+v", got)
 	}
 

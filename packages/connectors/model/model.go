@@ -19,6 +19,7 @@ type service struct {
 	network http.RoundTripper // used without an http.Client, so the key follows no redirect
 	setting account.Setting[provider]
 	meter   *meter
+	lane    *lane
 
 	patience time.Duration // for a silent server; a small computer reads a long prompt for minutes
 	backoff  time.Duration // before the first new try, if the server names no time
@@ -40,6 +41,7 @@ func open(vault *ipc.Client, network http.RoundTripper, dir string) (*service, e
 	}
 	return &service{
 		network: network, setting: account.Setting[provider]{Vault: vault}, meter: m,
+		lane:     &lane{rest: 2 * time.Second, changed: make(chan struct{})},
 		patience: 10 * time.Minute, backoff: time.Second,
 	}, nil
 }
@@ -47,6 +49,8 @@ func open(vault *ipc.Client, network http.RoundTripper, dir string) (*service, e
 func (s *service) routes() *ipc.Mux {
 	mux := ipc.NewMux()
 	api.ModelChat.Handle(mux, s.chat, machine.Sentinel)
+	api.ModelBackground.Handle(mux, s.background, machine.Sentinel)
+	api.ModelShare.Handle(mux, s.meter.setShare, machine.Sentinel)
 	api.ModelEmbed.Handle(mux, s.embed, machine.Sentinel)
 	api.ModelGet.Handle(mux, s.get, machine.Sentinel)
 	api.ModelSet.Handle(mux, s.set, machine.Sentinel)

@@ -48,7 +48,7 @@ func chatFields(c *api.Chat) []any { return []any{&c.ID, &c.Title, &c.Kind, db.T
 
 // List returns the main chat, then the side chats, then the imported ones, each newest first.
 func List(tx *sql.Tx) ([]api.Chat, error) {
-	return db.All(tx, chatFields, selectChats+`ORDER BY kind != 'main', kind != 'side', last DESC NULLS FIRST`)
+	return db.All(tx, chatFields, selectChats+`WHERE kind != 'background' ORDER BY kind != 'main', kind != 'side', last DESC NULLS FIRST`)
 }
 
 // Get returns a chat, or an error that tells the owner how to find one.

@@ -154,6 +154,11 @@ func (d *Desk) release(ctx context.Context, agent job.Info, labels label.Set, su
 	return err
 }
 
+// Standing runs a brief that the owner approved for a schedule.
+func (d *Desk) Standing(ctx context.Context, origin job.Origin, brief string) (string, label.Set, error) {
+	return d.run(ctx, origin, nil, brief)
+}
+
 // run runs an errand on a released brief. It is told nothing more once it has started.
 func (d *Desk) run(ctx context.Context, origin job.Origin, history []llm.Message, brief string) (string, label.Set, error) {
 	args, steps, role := []string{jobs.Agent, "errand"}, maxSteps, "errand"
@@ -166,11 +171,13 @@ func (d *Desk) run(ctx context.Context, origin job.Origin, history []llm.Message
 	if err != nil {
 		return "", 0, err
 	}
-	select {
-	case d.running <- struct{}{}:
-		defer func() { <-d.running }()
-	case <-ctx.Done():
-		return "", 0, context.Cause(ctx)
+	if origin.Loop == "" { // background work has places of its own, so that neither waits for the other
+		select {
+		case d.running <- struct{}{}:
+			defer func() { <-d.running }()
+		case <-ctx.Done():
+			return "", 0, context.Cause(ctx)
+		}
 	}
 	origin.Kind, origin.Title = job.Errand, brief
 	spec := job.Spec{Origin: origin, Args: args}

@@ -231,8 +231,8 @@ func TestForgetIsNotHeldUpOrLedAwayByAJobsFiles(t *testing.T) {
 
 func TestTheReceiptOwnsUpToATableThatNoPlanKnows(t *testing.T) {
 	r := newRig(t)
-	r.check(r.DB.Exec(t.Context(), `CREATE TABLE schedules (brief TEXT); INSERT INTO schedules VALUES ('news of Quuxville')`))
-	r.holds(must(r.Forget(t.Context(), api.Forgetting{Text: mark})).String(), "still found 1 schedules record")
+	r.check(r.DB.Exec(t.Context(), `CREATE TABLE strangers (brief TEXT); INSERT INTO schedules VALUES ('news of Quuxville')`))
+	r.holds(must(r.Forget(t.Context(), api.Forgetting{Text: mark})).String(), "still found 1 strangers record")
 }
 
 func TestDeletingAChatMayKeepWhatItTaught(t *testing.T) {

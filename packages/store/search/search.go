@@ -99,7 +99,7 @@ func (s *Searcher) Search(ctx context.Context, q api.MemoryQuery, now time.Time)
 // Tools' results are not indexed: they are bulky, and what mattered in them is in the answer.
 const (
 	newMessages = `SELECT id * 4, chat, speaker, time, text, data FROM messages LEFT JOIN vectors ON key = id * 4
-		WHERE id > ? AND role != 'tool' AND text != '' AND` + items.Readable + `ORDER BY id`
+		WHERE id > ? AND role != 'tool' AND chat NOT LIKE 'bg-%' AND text != '' AND` + items.Readable + `ORDER BY id`
 	newItems = `SELECT id * 4 + 1, '', '', time, trim(text || ' ' || iif(layer = 'fact', name, '')), data FROM items LEFT JOIN vectors ON key = id * 4 + 1
 		WHERE id > ? AND +layer IN ('fact', 'note') ORDER BY id`
 )

@@ -29,15 +29,23 @@ func (t *turn) prepare(ctx context.Context) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	past, err := t.Past(ctx, t.Chat, model.Context)
+	chat, role, tools := t.Chat, []string{instance.Prompt("agent")}, slices.Concat(t.Tools, t.ChatOnly)
+	if t.Loop != "" { // a task is told what memory knows, and no chat
+		chat, role, tools = "", append(role, instance.Prompt("task")), t.Tools
+	}
+	past, err := t.Past(ctx, chat, model.Context)
 	if err != nil {
 		return nil, err
 	}
 	var own []api.Message
 	var stopped []string
+	var news [][]api.Message
 	err = t.DB.Read(ctx, func(tx *sql.Tx) (err error) {
 		if own, err = chats.OfTask(tx, t.Task); err == nil {
 			stopped, err = db.Column[string](tx, `SELECT task FROM turns WHERE chat = ? AND stopped`, t.Chat)
+		}
+		if err == nil && len(own) > 0 {
+			news, err = unprompted(tx, own[0])
 		}
 		return err
 	})
@@ -45,12 +53,12 @@ func (t *turn) prepare(ctx context.Context) (*session, error) {
 		return nil, err
 	}
 	s := &session{turn: t, labels: label.Chat | past.Labels, prompt: api.Prompt{Context: model.Context, Steps: maxSteps}}
-	s.prompt.System = slices.Concat([]string{instance.Prompt("agent")}, packs, past.System)
-	if s.tools = t.Tools; t.Offered != nil {
-		s.tools = slices.Concat(t.Tools, t.Offered(ctx))
+	s.prompt.System = slices.Concat(role, packs, past.System)
+	if s.tools = tools; t.Offered != nil {
+		s.tools = slices.Concat(tools, t.Offered(ctx))
 	}
 	s.prompt.Tools = tool.Definitions(s.tools)
-	for _, messages := range append(earlier(past.Messages, t.request), own) {
+	for _, messages := range append(inOrder(append(earlier(past.Messages, t.request), news...)), own) {
 		s.labels |= labelsOf(messages)
 		s.prompt.Messages = append(s.prompt.Messages, told(messages, past.Zone, stopped)...)
 	}

@@ -71,7 +71,7 @@ func (r *report) Error() string {
 
 func explain(failure error) string {
 	switch {
-	case errors.Is(failure, errStopped):
+	case errors.Is(failure, ErrStopped):
 		return "Stopped."
 	case ipc.Code(failure) == api.CodeNoModel:
 		return noModel

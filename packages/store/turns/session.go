@@ -100,7 +100,7 @@ func (s *session) keepDraft() error {
 	if strings.TrimSpace(draft) == "" {
 		return nil
 	}
-	stop := notice(explain(errStopped), label.Chat)
+	stop := notice(explain(ErrStopped), label.Chat)
 	stop.Failed = true
 	words := api.Message{Message: llm.Message{Role: llm.Assistant, Text: draft}, Labels: s.agent.Labels()}
 	return s.store(s.life, func() { s.room.draft = nil }, words, stop)

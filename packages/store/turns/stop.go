@@ -31,7 +31,7 @@ func (r *Runner) stop(ctx context.Context, turns []*turn) error {
 		return nil
 	})
 	for _, t := range slices.Backward(turns) { // so that none gets to start
-		t.cancel(errStopped)
+		t.cancel(ErrStopped)
 	}
 	for _, t := range turns {
 		if err := await(ctx, t.silent); err != nil {

@@ -25,10 +25,10 @@ import (
 // the machine down does not do so for ever.
 const maxStarts = 5
 
-var (
-	errStopped     = errors.New("stopped")
-	errInterrupted = errors.New("it was interrupted")
-)
+// ErrStopped ends a turn that the owner or a forgetting stopped.
+var ErrStopped = errors.New("stopped")
+
+var errInterrupted = errors.New("it was interrupted")
 
 // A turn answers one message of the owner's.
 type turn struct {
@@ -107,7 +107,7 @@ func (t *turn) attempt(ctx context.Context) error {
 	case err != nil || over(p.messages):
 		return err
 	case p.stopped:
-		return errStopped
+		return ErrStopped
 	case p.starts >= maxStarts:
 		return fmt.Errorf("it was interrupted %d times", p.starts)
 	}
@@ -227,7 +227,7 @@ func (t *turn) fail(failure error) error {
 		return err
 	}
 	if p.stopped {
-		failure = errStopped
+		failure = ErrStopped
 	}
 	last := notice(explain(failure), label.Chat)
 	last.Failed = true

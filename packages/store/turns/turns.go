@@ -47,6 +47,7 @@ type Config struct {
 	Cell     jobs.Cell
 	Services *ipc.Client
 	Tools    []tool.Tool // those that the store runs for the agent
+	ChatOnly []tool.Tool // further ones, which background work does not get
 
 	// Offered returns the further tools of a turn that is starting. It may be nil.
 	Offered func(context.Context) []tool.Tool
@@ -123,6 +124,8 @@ func (r *Runner) Send(ctx context.Context, send api.Send) (m api.Message, err er
 		return m, errors.New("the message is empty")
 	case len(send.Text) > api.MaxMessage:
 		return m, fmt.Errorf("the message is over %d MiB: put long text in a file with `bailey files put`", api.MaxMessage>>20)
+	case strings.HasPrefix(send.Chat, backgroundPrefix):
+		return m, errors.New("that chat only shows a schedule's steps: write in another")
 	case len(send.Key) > maxKey:
 		return m, fmt.Errorf("the message's key is over %d bytes", maxKey)
 	}

@@ -1,0 +1,72 @@
+package model
+
+import (
+	"context"
+	"errors"
+	"maps"
+
+	"bailey/packages/api"
+	"bailey/packages/ipc"
+)
+
+const defaultShare = 25 // per cent of the cap
+
+func (l ledger) share() int {
+	if l.Share == nil {
+		return defaultShare
+	}
+	return *l.Share
+}
+
+// shareLeft returns what a loop may still use today. Standing briefs have a
+// third of the share to themselves: sites see whether they run, so no private
+// task may be able to starve them.
+func (l ledger) shareLeft(day *api.TokenDay, loop string) int {
+	whole := l.Cap * l.share() / 100
+	if loop == api.LoopBriefs {
+		return whole/3 - day.Loops[loop]
+	}
+	left := whole - whole/3
+	for name, used := range day.Loops {
+		if name != api.LoopBriefs {
+			left -= used
+		}
+	}
+	return left
+}
+
+// count adds tokens to a day, and to a loop unless that is empty.
+func count(day *api.TokenDay, loop string, tokens int) {
+	if day.Counted += tokens; loop == "" {
+		return
+	}
+	if day.Loops == nil {
+		day.Loops = map[string]int{}
+	}
+	day.Loops[loop] += tokens
+}
+
+func (m *meter) setShare(ctx context.Context, percent int) (api.Tokens, error) {
+	if percent < 0 || percent > 100 {
+		return api.Tokens{}, errors.New("the share must be from 0 to 100 per cent")
+	}
+	m.mu.Lock()
+	changed := m.ledger
+	changed.Share = &percent
+	err := changed.write(m.path)
+	if err == nil {
+		m.ledger = changed
+	}
+	m.mu.Unlock()
+	if err != nil {
+		return api.Tokens{}, err
+	}
+	return m.usage(ctx, ipc.None{})
+}
+
+// snapshot returns a copy of a day that can be read without the meter's lock.
+func snapshot(day *api.TokenDay) api.TokenDay {
+	copied := *day
+	copied.Loops = maps.Clone(day.Loops)
+	return copied
+}

@@ -1,0 +1,60 @@
+package schedules
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"strings"
+
+	"bailey/packages/api"
+)
+
+// Clear is the schedules' part in a forgetting. A schedule or news that holds
+// the words goes whole. Every result is emptied, since it may put them otherwise.
+func (e *Engine) Clear(tx *sql.Tx, holds func(string) bool) error {
+	defer e.Wake() // it waits at the gate
+	all, err := selectSchedules(tx, `WHERE NOT own`)
+	for _, s := range all {
+		if holds(strings.Join([]string{s.Title, s.Match, s.Remind, s.Brief, s.Script, s.Task}, "\n")) {
+			err = errors.Join(err, drop(tx, s))
+		}
+	}
+	err = errors.Join(err, exec(tx, `UPDATE runs SET text = '' WHERE state != 'working'`), e.clearRuns(tx, holds))
+	news, errNews := pieces(tx)
+	for _, p := range news {
+		if holds(p.Title + "\n" + p.Text) {
+			err = errors.Join(err, exec(tx, `DELETE FROM news WHERE id = ?`, p.id))
+		}
+	}
+	d, _, errDelivery := getDelivery(tx)
+	if holds(d.Wishes) {
+		err = errors.Join(err, exec(tx, `UPDATE delivery SET wishes = ''`))
+	}
+	return errors.Join(err, errNews, errDelivery)
+}
+
+// clearRuns also ends each task that has begun: with its steps erased, it would take them again.
+func (e *Engine) clearRuns(tx *sql.Tx, holds func(string) bool) error {
+	runs, err := working(tx, "")
+	for _, r := range runs {
+		if r.stage == stageTask && r.tries > 0 || r.input != "" && holds(r.input) {
+			const why = "it was stopped because something was being forgotten"
+			s, errGet := getSchedule(tx, r.schedule)
+			err = errors.Join(err, errGet, end(tx, r, api.RunFailed, why, 0), e.tellFailure(tx, s, why, 0))
+		}
+	}
+	return err
+}
+
+// prune drops what is too old to matter.
+func (e *Engine) prune(ctx context.Context) error {
+	ago := func(days int) any { return millis(e.Now().AddDate(0, 0, -days)) }
+	return e.DB.Write(ctx, func(tx *sql.Tx) error {
+		old, err := selectSchedules(tx, `WHERE state = 'ended' AND made < ?1 AND NOT EXISTS (SELECT 1 FROM runs WHERE schedule = schedules.id AND (due >= ?1 OR state = 'working'))`, ago(30))
+		for _, s := range old {
+			err = errors.Join(err, drop(tx, s))
+		}
+		return errors.Join(err, exec(tx, `DELETE FROM seen WHERE time < ?`, ago(60)), exec(tx, `DELETE FROM told WHERE time < ?`, ago(7)),
+			exec(tx, `DELETE FROM news WHERE time < ? AND (SELECT per_day FROM delivery) = 0`, ago(7)))
+	})
+}
