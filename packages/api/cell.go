@@ -31,6 +31,10 @@ var Freeze = ipc.NewCall[bool, ipc.None]("supervisor", "freeze")
 // unrecoverable. It kills all jobs first.
 var AreasScrub = ipc.NewCall[ipc.None, ipc.None]("supervisor", "areas.scrub")
 
+// AreasDamaged names the areas that started empty because their image was
+// damaged. The image is kept for repair until the next scrub.
+var AreasDamaged = ipc.NewCall[ipc.None, []string]("supervisor", "areas.damaged")
+
 // The kept homes of `bailey exec --home`.
 var (
 	Homes      = ipc.NewCall[ipc.None, []string]("supervisor", "homes")

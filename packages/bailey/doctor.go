@@ -13,6 +13,7 @@ import (
 
 	"bailey/image/qemu"
 	"bailey/packages/api"
+	"bailey/packages/ipc"
 	"bailey/packages/owner"
 )
 
@@ -129,10 +130,15 @@ func checkAppliance(ctx context.Context) (string, error) {
 	if err != nil || s.Machine == nil {
 		return stateSentences[s.State], err
 	}
-	if problems := ailments(s.Machine); problems != nil {
+	damaged, err := api.AreasDamaged.Do(ctx, home.Client(), ipc.None{})
+	problems := ailments(s.Machine)
+	for _, area := range damaged {
+		problems = append(problems, area+` was damaged, and started empty: to get its files back, see "A damaged volume" in docs/running.md before you forget anything`)
+	}
+	if problems != nil {
 		return "", errors.New(strings.Join(problems, "; "))
 	}
-	return "ready at " + s.URL, nil
+	return "ready at " + s.URL, err
 }
 
 func ailments(m *api.Machine) (problems []string) {

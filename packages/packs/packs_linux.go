@@ -45,6 +45,7 @@ type Shelf struct {
 	Released func(dir string)
 
 	dir, mounts string
+	promised    func() int64
 
 	adding sync.Mutex // one upload at a time, so that the free space is known
 
@@ -53,8 +54,9 @@ type Shelf struct {
 }
 
 // Open returns the packs that are kept in dir. They are mounted under mounts.
-func Open(dir, mounts string) (*Shelf, error) {
-	s := &Shelf{Released: func(string) {}, dir: dir, mounts: mounts, mounted: map[string]string{}}
+// promised tells how much of the free space in dir is kept for others.
+func Open(dir, mounts string, promised func() int64) (*Shelf, error) {
+	s := &Shelf{Released: func(string) {}, dir: dir, mounts: mounts, promised: promised, mounted: map[string]string{}}
 	err := errors.Join(os.MkdirAll(dir, 0o700), os.MkdirAll(mounts, 0o700), os.RemoveAll(s.partial()))
 	return s, errors.Join(err, durable.SyncDir(filepath.Dir(dir)))
 }
@@ -107,8 +109,8 @@ func (s *Shelf) admit(p api.Pack) error {
 	if err := unix.Statfs(s.dir, &st); err != nil {
 		return err
 	}
-	if room := int64(st.Bavail)*st.Bsize - reserve; p.Size > room {
-		return fmt.Errorf("the pack needs %d MiB and there is room for %d: remove another pack first", p.Size>>20, max(0, room)>>20)
+	if room := int64(st.Bavail)*st.Bsize - s.promised() - reserve; p.Size > room {
+		return fmt.Errorf("the pack needs %d MiB and there is room for %d: remove another pack first, or enlarge the disk", p.Size>>20, max(0, room)>>20)
 	}
 	return nil
 }

@@ -68,7 +68,7 @@ type shelf struct {
 }
 
 func open(t *testing.T, dir string) shelf {
-	s := shelf{Shelf: must(Open(dir, t.TempDir())), mux: ipc.NewMux()}
+	s := shelf{Shelf: must(Open(dir, t.TempDir(), func() int64 { return 0 })), mux: ipc.NewMux()}
 	s.Routes(s.mux)
 	s.owner = ipctest.As(t, machine.Gateway, s.mux)
 	t.Cleanup(func() {
@@ -147,6 +147,18 @@ func TestABadUploadLeavesTheOldPack(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), c.want) || s.text() != "one" || len(must(os.ReadDir(dir))) != 1 {
 			t.Errorf("got %v, want %q", err, c.want)
 		}
+	}
+}
+
+func TestAPackLeavesWhatIsPromisedToTheAreas(t *testing.T) {
+	dir := t.TempDir()
+	check(unix.Mount("", dir, "tmpfs", 0, "size=1g"))
+	t.Cleanup(func() { check(unix.Unmount(dir, unix.MNT_DETACH)) })
+	s := open(t, dir)
+	check(s.admit(api.Pack{Name: "dev", Size: 300 << 20}))
+	s.promised = func() int64 { return 512 << 20 }
+	if err := s.admit(api.Pack{Name: "dev", Size: 300 << 20}); err == nil || !strings.Contains(err.Error(), "room for 256") {
+		t.Errorf("got %v", err)
 	}
 }
 

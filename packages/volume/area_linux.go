@@ -1,11 +1,15 @@
 package volume
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
+	"log"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -21,6 +25,9 @@ const (
 	// An image is made under its spare name, and goes back to it to be
 	// destroyed. So whatever has such a name after a crash is to be shredded.
 	imageSuffix, spareSuffix = ".img", ".spare"
+
+	// An area's image that does not mount is kept for repair until the next scrub.
+	damagedSuffix = ".damaged"
 )
 
 // An area is an ext4 image in a sparse file on the volume.
@@ -43,15 +50,20 @@ func (v *Volume) areas() []area {
 	}
 }
 
-func (v *Volume) mountAreas() error {
+func (v *Volume) mountAreas(journal bool) error {
 	if err := errors.Join(os.MkdirAll(v.path(areaImages), 0o700), os.MkdirAll(v.path(homeImages), 0o700)); err != nil {
 		return err
 	}
 	if err := v.shredSpares(); err != nil {
 		return err
 	}
+	if journal {
+		if err := v.journalImages(); err != nil {
+			return err
+		}
+	}
 	for _, a := range v.areas() {
-		if err := a.open(); err != nil {
+		if err := a.openOrRenew(); err != nil {
 			return err
 		}
 	}
@@ -64,6 +76,50 @@ func (v *Volume) mountAreas() error {
 		return err
 	}
 	return durable.SyncDir(v.path(machine.Perm))
+}
+
+// Promised returns how much of the volume's free space the areas, the homes and
+// a scrub's copy may still take. Their files are sparse, so nothing else holds it for them.
+func (v *Volume) Promised() int64 {
+	promised := v.size / 4 * 3
+	for _, path := range v.images(imageSuffix) {
+		var st unix.Stat_t
+		if unix.Stat(path, &st) == nil {
+			promised -= st.Blocks * 512
+		}
+	}
+	return promised
+}
+
+// images lists the files of areas and homes that have a suffix.
+func (v *Volume) images(suffix string) []string {
+	areas, _ := filepath.Glob(v.path(areaImages + "/*" + suffix)) // only a bad pattern is an error
+	homes, _ := filepath.Glob(v.path(homeImages + "/*" + suffix))
+	return append(areas, homes...)
+}
+
+// Damaged returns the folder of the area for each image that was set aside.
+func (v *Volume) Damaged() (dirs []string) {
+	for _, path := range v.images(damagedSuffix) {
+		name, _, _ := strings.Cut(filepath.Base(path), ".")
+		dirs = append(dirs, "/"+name)
+	}
+	return dirs
+}
+
+// openOrRenew starts the area empty if its image is damaged, which is no reason
+// to keep the owner from their chats, keys and other files.
+func (a area) openOrRenew() error {
+	err := a.open()
+	if !errors.Is(err, errDamagedImage) {
+		return err
+	}
+	aside := a.base + "." + rand.Text()[:8] + damagedSuffix
+	log.Printf("%s starts empty, and its image is kept as %s: %v", a.dir, aside, err)
+	if err := rename(a.image(), aside, unix.RENAME_NOREPLACE); err != nil {
+		return err
+	}
+	return a.open()
 }
 
 // open mounts the area, and first makes it if it is new.
@@ -100,6 +156,11 @@ func (a area) makeSpare() error {
 	return ext4.Format(f, a.size, "area")
 }
 
+var (
+	errDamagedImage = errors.New("is damaged, and has not been changed")
+	signsOfDamage   = []unix.Errno{unix.EINVAL, unix.EUCLEAN, unix.EBADMSG}
+)
+
 func mountImage(image, dir string) error {
 	if err := mountPoint(dir); err != nil {
 		return err
@@ -109,8 +170,11 @@ func mountImage(image, dir string) error {
 		return err
 	}
 	defer loop.Close()
-	if err := mountExt4(loop.Name(), dir, 0); err != nil {
-		return fmt.Errorf("%s is damaged, and has not been changed: %w", image, err)
+	var errno unix.Errno
+	if err := mountExt4(loop.Name(), dir, 0, "delalloc"); errors.As(err, &errno) && slices.Contains(signsOfDamage, errno) {
+		return fmt.Errorf("%s %w: %w", image, errDamagedImage, err)
+	} else if err != nil {
+		return err
 	}
 	if err := adopt(dir); err != nil {
 		return errors.Join(err, unmount(dir))

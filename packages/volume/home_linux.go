@@ -72,7 +72,7 @@ func (v *Volume) Homes() (names []string, err error) {
 	return names, err
 }
 
-// RemoveHome destroys a home beyond recovery. No job may be using it.
+// RemoveHome shreds a home, but for what the journal holds until the next scrub. No job may be using it.
 func (v *Volume) RemoveHome(name string) error {
 	if err := checkHomeName(name); err != nil {
 		return err

@@ -16,8 +16,8 @@ import (
 
 const scrubMount = machine.Run + "/scrub"
 
-// Scrub makes what was deleted from the areas, and every home, unrecoverable.
-// No job may run meanwhile. Afterwards, also after a failure, the areas may be
+// Scrub makes what was deleted from the areas, every home and every damaged image
+// unrecoverable. No job may run meanwhile. Afterwards, also after a failure, the areas may be
 // on other devices. A cut at any point loses no live file of an area.
 func (v *Volume) Scrub() error {
 	v.mu.Lock()
@@ -27,6 +27,9 @@ func (v *Volume) Scrub() error {
 	for _, name := range names {
 		errs = append(errs, v.retireHome(name))
 	}
+	for _, path := range v.images(damagedSuffix) {
+		errs = append(errs, rename(path, path+spareSuffix, unix.RENAME_NOREPLACE))
+	}
 	if err := errors.Join(append(errs, v.shredSpares())...); err != nil {
 		return err
 	}
@@ -35,7 +38,7 @@ func (v *Volume) Scrub() error {
 			return fmt.Errorf("scrub %s: %w", filepath.Base(a.dir), err)
 		}
 	}
-	return nil
+	return v.wipeJournal()
 }
 
 // replace moves the area to a new image that holds only its live files, and
@@ -117,7 +120,7 @@ func shred(path string) error {
 		}
 		return err
 	})
-	if err := errors.Join(err, f.Sync()); err != nil {
+	if err := errors.Join(err, settle(f)); err != nil {
 		return err
 	}
 	return errors.Join(os.Remove(path), durable.SyncDir(filepath.Dir(path)))

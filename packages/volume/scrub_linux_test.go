@@ -47,6 +47,37 @@ func TestScrubLeavesNoTraceOfWhatWasDeleted(t *testing.T) {
 	}
 }
 
+// journalled returns a disk as journalImages leaves it. Tests may lack the capability for that.
+func journalled(t *testing.T) disk {
+	d := newDisk(t, 2<<30)
+	must(t, checkOrFormat(d.file, 2<<30, true))
+	debugfs := exec.Command("debugfs", "-w", "-f", "-", d.file)
+	debugfs.Stdin = strings.NewReader("mkdir areas\nset_inode_field areas flags 0x84000\n")
+	must(t, debugfs.Run())
+	return d
+}
+
+func TestScrubReachesWhatAPowerCutCaughtInFlight(t *testing.T) {
+	d := journalled(t)
+	v := d.mount(false)
+	const syncRange = unix.SYNC_FILE_RANGE_WAIT_BEFORE | unix.SYNC_FILE_RANGE_WRITE | unix.SYNC_FILE_RANGE_WAIT_AFTER
+	path := v.path(machine.WorkspaceDir + "/x")
+	must(t, os.WriteFile(path, []byte(strings.Repeat("secret-contents ", 2<<20)), 0o600))
+	for _, path := range []string{path, v.areas()[1].image()} { // as the kernel writes back, with no commit
+		f, err := os.Open(path)
+		must(t, err)
+		must(t, errors.Join(unix.SyncFileRange(int(f.Fd()), 0, 0, syncRange), f.Close()))
+	}
+	if d = d.cut(); !d.holds("secret-contents") {
+		t.Fatal("it never reached the disk")
+	}
+	v = d.mount(false)
+	must(t, errors.Join(os.RemoveAll(v.path(machine.WorkspaceDir+"/x")), v.Scrub()))
+	if d.holds("secret-contents") {
+		t.Error("it is still on the disk")
+	}
+}
+
 func TestScrubKeepsAnyTreeThatAJobCanMake(t *testing.T) {
 	v := newDisk(t, 2<<30).mount(true)
 	dir, outside := v.path(machine.WorkspaceDir), t.TempDir()+"/outside"

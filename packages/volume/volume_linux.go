@@ -43,17 +43,18 @@ func Open(partition string, key []byte, format bool) (*Volume, error) {
 	if err != nil {
 		return nil, err
 	}
-	v, err := Mount(device, format)
+	v, err := mount(device, "", format, true)
 	if err != nil {
 		return nil, errors.Join(err, unmapCrypt())
 	}
 	return v, nil
 }
 
-// Mount is Open for a device that needs no decrypting.
-func Mount(device string, format bool) (*Volume, error) { return mount(device, "", format) }
+// Mount is Open for tests outside the appliance. It does not decrypt, nor mark the
+// images for the journal, which takes CAP_SYS_RESOURCE.
+func Mount(device string, format bool) (*Volume, error) { return mount(device, "", format, false) }
 
-func mount(device, root string, format bool) (*Volume, error) {
+func mount(device, root string, format, journal bool) (*Volume, error) {
 	size, err := sizeOf(device)
 	if err != nil {
 		return nil, err
@@ -62,10 +63,11 @@ func mount(device, root string, format bool) (*Volume, error) {
 		return nil, err
 	}
 	v := &Volume{root: root, size: size, homes: map[string]bool{}}
-	if err := mountExt4(device, v.path(machine.Perm), unix.MS_NOEXEC); err != nil {
+	// With delayed allocation, ext4 ignores the mark of journalImages.
+	if err := mountExt4(device, v.path(machine.Perm), unix.MS_NOEXEC, "nodelalloc"); err != nil {
 		return nil, fmt.Errorf("%w (%w)", ErrDamaged, err)
 	}
-	if err := v.mountAreas(); err != nil {
+	if err := v.mountAreas(journal); err != nil {
 		return nil, errors.Join(err, v.unmountAll())
 	}
 	return v, nil
@@ -89,9 +91,9 @@ func checkOrFormat(device string, size int64, format bool) error {
 }
 
 // mountExt4 mounts a device, and grows its file system if the device has grown.
-func mountExt4(device, dir string, flags uintptr) error {
+func mountExt4(device, dir string, flags uintptr, option string) error {
 	// Without noinit_itable the kernel would fill every inode table, sparse or not.
-	if err := unix.Mount(device, dir, "ext4", flags|unix.MS_NODEV|unix.MS_NOSUID|unix.MS_NOATIME, "noinit_itable,nodiscard"); err != nil {
+	if err := unix.Mount(device, dir, "ext4", flags|unix.MS_NODEV|unix.MS_NOSUID|unix.MS_NOATIME, "noinit_itable,nodiscard,"+option); err != nil {
 		return fmt.Errorf("mount %s: %w", dir, err)
 	}
 	if err := grow(device, dir); err != nil {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -58,7 +59,7 @@ func (d disk) try(format bool) (*Volume, error) {
 	loop, err := AttachLoop(d.file)
 	must(d.t, err)
 	defer loop.Close()
-	v, err := mount(loop.Name(), root, format)
+	v, err := mount(loop.Name(), root, format, false)
 	if err == nil {
 		d.t.Cleanup(func() { must(d.t, v.unmountAll()) })
 	}
@@ -199,6 +200,31 @@ func TestWhatDoesNotOpenIsNeverFormatted(t *testing.T) {
 	}
 }
 
+func TestADamagedAreaIsSetAsideUntilAScrub(t *testing.T) {
+	d := newDisk(t, 2<<30)
+	v := d.mount(true)
+	write(t, v.path(machine.FilesDir+"/live"), "still here")
+	write(t, v.path(machine.WorkspaceDir+"/x"), "secret-contents")
+	workspace := v.areas()[1]
+	must(t, unmount(workspace.dir))
+	disk{t, workspace.image()}.overwrite(1024+300, []byte("x"))
+	image, err := os.Open(workspace.image())
+	must(t, err)
+	must(t, errors.Join(image.Sync(), image.Close()))
+
+	d = d.cut()
+	v = d.mount(false)
+	expect(t, v.path(machine.FilesDir+"/live"), "still here")
+	write(t, v.path(machine.WorkspaceDir+"/new"), "writable")
+	if !slices.Equal(v.Damaged(), []string{"/workspace"}) || !(disk{t, v.images(damagedSuffix)[0]}).holds("secret-contents") {
+		t.Fatal("the damaged image was not kept: ", v.Damaged())
+	}
+	must(t, v.Scrub())
+	if v.Damaged() != nil || d.holds("secret-contents") {
+		t.Error("the damaged image outlived a scrub")
+	}
+}
+
 func TestFullAreasLeaveRoomForTheServices(t *testing.T) {
 	v := newDisk(t, 4<<30).mount(true)
 	var err error
@@ -212,6 +238,11 @@ func TestFullAreasLeaveRoomForTheServices(t *testing.T) {
 	left := capacity(t, v.path(machine.Perm))
 	for _, image := range images {
 		left -= fileSize(image)
+	}
+	var fs unix.Statfs_t
+	must(t, unix.Statfs(v.path(machine.Perm), &fs))
+	if spare := int64(fs.Bfree)*fs.Bsize - v.Promised(); spare > left || spare < left-ext4.GroupSize {
+		t.Errorf("%d MiB are promised to nobody, and the full images would leave %d", spare>>20, left>>20)
 	}
 	if len(images) != 5 || left < 6*ext4.GroupSize {
 		t.Errorf("%v leave %d MiB", images, left>>20)

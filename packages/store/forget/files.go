@@ -2,13 +2,14 @@ package forget
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path"
+	"slices"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -19,88 +20,72 @@ const (
 	overlap = 4 * maxText // so that a phrase, even escaped, is whole in one chunk
 )
 
-// A file is a file, a link or a whole folder to remove.
-type file struct{ dir, name string }
+// A file is a file, link or folder to remove, or a folder on the way to one.
+type file struct {
+	name           string
+	folder, doomed bool
+	inside         []*file
+}
+
+// A fileSearch is under way in one area.
+type fileSearch struct {
+	*plan
+	at     *cursor
+	buffer []byte
+}
 
 // findFiles adds what matches under dir, which jobs know as area.
 func (p *plan) findFiles(ctx context.Context, dir, area string) error {
-	root, err := os.OpenRoot(dir)
+	top := &file{name: dir}
+	err := within(dir, func(at *cursor) error {
+		return fileSearch{p, at, make([]byte, overlap+chunk)}.folder(ctx, top, area)
+	})
 	if err != nil {
-		return err
-	}
-	defer root.Close()
-	buffer := make([]byte, overlap+chunk)
-	var walk func(folder string, doomed bool) error
-	walk = func(folder string, doomed bool) error {
-		entries, err := readDir(root, folder)
-		for _, entry := range entries {
-			if err != nil || ctx.Err() != nil {
-				break
-			}
-			name := path.Join(folder, entry.Name())
-			found := doomed || p.holds(entry.Name())
-			if entry.IsDir() {
-				err = walk(name, found)
-			} else if !found {
-				found, err = p.matcher.inFile(root, name, entry.Type(), buffer)
-			}
-			if found {
-				p.files = append(p.files, file{dir, name})
-				p.show("file", path.Join(area, name))
-			}
-		}
-		return errors.Join(err, ctx.Err())
-	}
-	if err := walk(".", false); err != nil {
 		return fmt.Errorf("search %s: %w", area, err)
+	}
+	if top.inside != nil {
+		p.files = append(p.files, top)
 	}
 	return nil
 }
 
-// open opens what a job made, even if the job took away the permissions or put a pipe there.
-func open(root *os.Root, name string) (*os.File, error) {
-	info, err := root.Lstat(name)
-	if err != nil {
-		return nil, err
-	}
-	need := fs.FileMode(0o400)
-	if info.IsDir() {
-		need = 0o700
-	}
-	if info.Mode()&need != need {
-		if err := root.Chmod(name, info.Mode().Perm()|need); err != nil {
-			return nil, err
+// folder fills in the folder that the cursor is in. shown is its path, or enough of the start.
+func (s fileSearch) folder(ctx context.Context, parent *file, shown string) error {
+	const enough = 1000 // bytes
+	entries, err := s.at.folder.ReadDir(-1)
+	for _, entry := range entries {
+		if err != nil || ctx.Err() != nil {
+			break
+		}
+		f := &file{name: entry.Name(), folder: entry.IsDir(), doomed: parent.doomed || s.holds(entry.Name())}
+		name := shown
+		if len(name) < enough {
+			name = path.Join(name, f.name)
+		}
+		if f.folder {
+			err = s.at.in(f.name, func() error { return s.folder(ctx, f, name) })
+		} else if !f.doomed {
+			f.doomed, err = s.inFile(f.name, entry.Type())
+		}
+		if f.doomed {
+			s.show("file", name)
+		}
+		if f.doomed || f.inside != nil {
+			parent.inside = append(parent.inside, f)
 		}
 	}
-	return root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	return cmp.Or(gone(err), ctx.Err())
 }
 
-// gone drops the error for a file that a running job has removed.
-func gone(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return err
-}
-
-func readDir(root *os.Root, name string) ([]fs.DirEntry, error) {
-	f, err := open(root, name)
-	if err != nil {
-		return nil, gone(err)
-	}
-	defer f.Close()
-	return f.ReadDir(-1)
-}
-
-func (m *matcher) inFile(root *os.Root, name string, kind fs.FileMode, buffer []byte) (bool, error) {
+func (s fileSearch) inFile(name string, kind fs.FileMode) (bool, error) {
 	if kind == fs.ModeSymlink {
-		target, err := root.Readlink(name)
-		return m.holds(target), gone(err)
+		n, err := unix.Readlinkat(s.at.fd(), name, s.buffer)
+		return err == nil && s.matcher.holds(string(s.buffer[:n])), gone(err)
 	}
 	if !kind.IsRegular() {
 		return false, nil
 	}
-	f, err := open(root, name)
+	f, err := s.at.open(name, 0, 0o400)
 	if err != nil {
 		return false, gone(err)
 	}
@@ -111,11 +96,11 @@ func (m *matcher) inFile(root *os.Root, name string, kind fs.FileMode, buffer []
 		} else if err != nil {
 			return false, err
 		}
-		n, err := f.ReadAt(buffer, at)
+		n, err := f.ReadAt(s.buffer, at)
 		if err != nil && !errors.Is(err, io.EOF) {
 			return false, err
 		}
-		if m.inBytes(buffer[:n]) {
+		if s.matcher.inBytes(s.buffer[:n]) {
 			return true, nil
 		}
 	}
@@ -128,39 +113,31 @@ func (m *matcher) inBytes(data []byte) bool {
 	return m.holds(string(data)) || bytes.IndexByte(data, 0) >= 0 && m.holds(string(bytes.ReplaceAll(data, []byte{0}, nil)))
 }
 
-// removeFiles relies on the plan having a folder after what is in it. A power
-// cut after it returns brings no file back.
+// removeFiles removes the plan's files. A power cut after it returns brings none back.
 func (p *plan) removeFiles() error {
-	folders := map[file]bool{}
-	for _, f := range p.files {
-		if err := f.with((*os.Root).RemoveAll); err != nil {
-			return err
-		}
-		delete(folders, f)
-		folders[file{f.dir, path.Dir(f.name)}] = true
-	}
-	for f := range folders {
-		if err := gone(f.with(syncFolder)); err != nil {
-			return err
+	for _, top := range p.files {
+		if err := within(top.name, top.removeInside); err != nil {
+			return fmt.Errorf("remove a file: %w", err)
 		}
 	}
 	return nil
 }
 
-func (f file) with(do func(root *os.Root, name string) error) error {
-	root, err := os.OpenRoot(f.dir)
-	if err != nil {
-		return err
+func (parent *file) removeInside(at *cursor) (err error) {
+	for _, f := range parent.inside {
+		flags := 0
+		if f.folder {
+			flags, err = unix.AT_REMOVEDIR, at.in(f.name, func() error { return f.removeInside(at) })
+		}
+		if f.doomed && err == nil {
+			err = gone(unix.Unlinkat(at.fd(), f.name, flags))
+		}
+		if err != nil {
+			return err
+		}
 	}
-	defer root.Close()
-	return do(root, f.name)
-}
-
-func syncFolder(root *os.Root, name string) error {
-	f, err := open(root, name)
-	if err != nil {
-		return err
+	if parent.doomed || !slices.ContainsFunc(parent.inside, func(f *file) bool { return f.doomed }) {
+		return nil
 	}
-	defer f.Close()
-	return f.Sync()
+	return at.folder.Sync()
 }

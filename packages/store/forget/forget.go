@@ -58,7 +58,11 @@ func (f *Forgetter) Plan(ctx context.Context, request api.Forgetting) (api.Plan,
 	if err != nil {
 		return api.Plan{}, err
 	}
-	return p.shown, nil
+	damaged, err := api.AreasDamaged.Do(ctx, f.Services, ipc.None{})
+	for _, area := range damaged {
+		p.shown.Also = append(slices.Clip(p.shown.Also), "destroys the damaged copy of "+area+" that was kept for repair, since it cannot be searched")
+	}
+	return p.shown, err
 }
 
 func admit(tx *sql.Tx, request api.Forgetting) error {

@@ -32,7 +32,7 @@ type plan struct {
 	standing []items.Item // with their new text
 	titles   []string     // the chats whose title goes
 	people   []string
-	files    []file
+	files    []*file // the areas that hold any
 }
 
 func (p *plan) holds(text string) bool { return p.Everything || p.matcher.holds(text) }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"encoding/binary"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -227,6 +229,31 @@ func TestForgetIsNotHeldUpOrLedAwayByAJobsFiles(t *testing.T) {
 		t.Errorf("erased %s", got)
 	}
 	r.holds(tree(outside), mark)
+}
+
+// Opened by its path from the top, each of these files would cost a call for each folder above it.
+func TestForgetReachesTheBottomOfADeepFolder(t *testing.T) {
+	r := newRig(t)
+	const depth = 1500
+	folder := must(os.OpenRoot(r.Workspace))
+	for range depth {
+		r.check(errors.Join(folder.Mkdir("d", 0o700), folder.WriteFile("kept", nil, 0o600)))
+		below := must(folder.OpenRoot("d"))
+		r.check(folder.Close())
+		folder = below
+	}
+	defer folder.Close()
+	r.check(errors.Join(folder.Mkdir(mark, 0o700), folder.WriteFile(mark+"/inside", nil, 0o600), folder.WriteFile("gone", []byte(mark), 0), folder.WriteFile("kept", nil, 0o600)))
+	receipt := r.forget(api.Forgetting{Text: mark})
+	if left := must(fs.ReadDir(folder.FS(), ".")); receipt.Erased["file"] != 3 || len(receipt.Remaining) > 0 || len(left) != 1 {
+		t.Errorf("%v, and at the bottom is %v", receipt, left)
+	}
+}
+
+func TestThePlanWarnsOfADamagedAreaThatTheScrubDestroys(t *testing.T) {
+	r := newRig(t)
+	r.damaged = []string{"/files"}
+	r.holds(encode(must(api.ForgetPlan.Do(t.Context(), r.owner, api.Forgetting{Text: mark}))), "destroys the damaged copy of /files")
 }
 
 func TestTheReceiptOwnsUpToATableThatNoPlanKnows(t *testing.T) {

@@ -50,11 +50,12 @@ type rig struct {
 	tasks  int
 
 	// Set these while nothing runs.
-	answer func(ctx context.Context, prompt, input string) string
-	embed  func(text string) []float32
-	allow  bool   // the answer to cards
-	broken string // the path of a call that fails
-	grace  int    // after so many that work
+	answer  func(ctx context.Context, prompt, input string) string
+	embed   func(text string) []float32
+	damaged []string
+	allow   bool   // the answer to cards
+	broken  string // the path of a call that fails
+	grace   int    // after so many that work
 
 	mu        sync.Mutex
 	asked     []string // the prompts' names
@@ -147,6 +148,7 @@ func (r *rig) services() http.Handler {
 		}
 		return 0, nil
 	}, store)
+	api.AreasDamaged.Handle(mux, func(context.Context, ipc.None) ([]string, error) { return r.damaged, nil }, store)
 	api.AreasScrub.Handle(mux, func(context.Context, ipc.None) (none ipc.None, err error) {
 		r.note(func() {
 			if r.scrubs++; !r.held {

@@ -23,7 +23,7 @@ type host struct {
 // Start completes config with what is on the volume, starts the cell, and adds its calls to m.
 func Start(m *ipc.Mux, v *volume.Volume, config cell.Config) error {
 	config.HomeLabels, config.Home = machine.Perm+"/home-labels", v.Home
-	shelf, err := packs.Open(machine.Perm+"/packs", machine.Run+"/packs")
+	shelf, err := packs.Open(machine.Perm+"/packs", machine.Run+"/packs", v.Promised)
 	if err != nil {
 		return err
 	}
@@ -43,6 +43,7 @@ func Start(m *ipc.Mux, v *volume.Volume, config cell.Config) error {
 	h := &host{c, v}
 	api.Freeze.Handle(m, h.freeze, machine.Sentinel)
 	api.AreasScrub.Handle(m, h.scrub, machine.Store)
+	api.AreasDamaged.Handle(m, h.damaged, machine.Store, machine.Gateway)
 	api.Homes.Handle(m, h.homes, machine.Gateway)
 	api.HomeRemove.Handle(m, h.removeHome, machine.Gateway)
 	return nil
@@ -61,6 +62,8 @@ func (h *host) scrub(context.Context, ipc.None) (ipc.None, error) {
 		return errors.Join(err, h.volume.Scrub())
 	})
 }
+
+func (h *host) damaged(context.Context, ipc.None) ([]string, error) { return h.volume.Damaged(), nil }
 
 func (h *host) homes(context.Context, ipc.None) ([]string, error) { return h.volume.Homes() }
 
