@@ -1,63 +1,230 @@
-// The part of packages/api that the page uses.
+// Code generated from packages/api by `go generate`. DO NOT EDIT.
 
-interface Model { api: string; url: string; name: string; embedding?: string; context: number }
-interface Tokens { cap: number; today: { counted: number } }
-
-interface ToolCall { id: string; name: string; arguments: string }
-interface Message {
-  id: number;
-  role: string;
-  time: string;
-  text?: string;
-  calls?: ToolCall[];
-  call_id?: string;
-  failed?: boolean;
-  notice?: boolean;
-}
-interface ChatState { tasks: string[] | null; draft?: string; steps?: { tool: string; detail?: string }[] }
-interface ChatEvent { message?: Message; text?: string; state?: ChatState }
-
-interface Card {
-  id: string;
-  kind: string;
-  title?: string;
-  request?: string;
-  class: string;
-  via: string;
-  destination: string;
-  summary: string;
-  content?: string;
-  size: number;
-  partial?: boolean;
-  sources: string[] | null;
-  reason: string;
-  warnings?: string[];
-  lifetimes: string[];
-  purpose?: string;
-  waiting: number;
-}
-
-type None = Record<string, never>;
-
-/** Each call's argument and result. */
 interface Calls {
-  "gateway/login": [{ code: string }, { token: string }];
-  "gateway/logout": [None, None];
-  "model/get": [None, Model];
-  "model/set": [Model & { key: string }, Model];
-  "model/usage": [None, Tokens];
-  "model/cap": [number, Tokens];
-  "store/chat.send": [{ text: string; key: string }, Message];
-  "store/chat.history": [{ before?: number; limit: number }, Message[] | null];
-  "store/chat.stop": [None, number];
-  "sentinel/cards": [None, Card[] | null];
-  "sentinel/cards.answer": [{ id: string; allow: boolean; for?: string }, None];
-  "sentinel/pause": [boolean, None];
-  "sentinel/paused": [None, boolean];
+  "browser/input": [Api.Input, Record<string, never>];
+  "browser/list": [Record<string, never>, Array<Api.OpenBrowser> | null];
+  "browser/logins.add": [Array<Api.SiteLogin> | null, Record<string, never>];
+  "browser/logins.list": [Record<string, never>, Array<Api.SiteLogin> | null];
+  "browser/logins.remove": [Api.SiteLogin, Record<string, never>];
+  "calendar/connect": [{ kind: string; name: string; hosts: Array<string> | null; read_only?: boolean; watch?: boolean; password?: string; oauth?: Api.OAuth2; setting: Api.CalendarSetting }, Record<string, never>];
+  "gateway/addresses": [Record<string, never>, Array<Api.AppAddress> | null];
+  "gateway/addresses.add": [Api.AppAddress, Api.AppAddress];
+  "gateway/addresses.check": [string, Api.AppAddress];
+  "gateway/addresses.remove": [string, Record<string, never>];
+  "gateway/devices": [Record<string, never>, Array<Api.Device> | null];
+  "gateway/devices.pair": [string, Api.Pairing];
+  "gateway/devices.revoke": [string, Record<string, never>];
+  "gateway/file.link": [Api.LinkedFile, string];
+  "gateway/login": [Api.OneTimeCode, Api.LoginToken];
+  "gateway/logout": [Record<string, never>, Record<string, never>];
+  "gateway/passkey.add": [any, Record<string, never>];
+  "gateway/passkey.begin": [Record<string, never>, any];
+  "gateway/passkey.challenge": [Record<string, never>, any];
+  "gateway/passkey.login": [any, Api.LoginToken];
+  "gateway/push.subscribe": [Api.PushSubscription, Record<string, never>];
+  "gateway/push.unsubscribe": [Record<string, never>, Record<string, never>];
+  "mail/connect": [{ kind: string; name: string; hosts: Array<string> | null; read_only?: boolean; watch?: boolean; password?: string; oauth?: Api.OAuth2; setting: Api.MailSetting }, Record<string, never>];
+  "mcp/approve": [Api.MCPApproval, Record<string, never>];
+  "mcp/connect": [{ kind: string; name: string; hosts: Array<string> | null; read_only?: boolean; watch?: boolean; password?: string; oauth?: Api.OAuth2; setting: Api.MCPServer }, Record<string, never>];
+  "mcp/inspect": [string, Array<Api.MCPTool> | null];
+  "mcp/servers": [Record<string, never>, Array<Api.MCPServer> | null];
+  "model/cap": [number, Api.Tokens];
+  "model/get": [Record<string, never>, Api.Model];
+  "model/set": [Api.ModelSetting, Api.Model];
+  "model/share": [number, Api.Tokens];
+  "model/transcribe": [Api.Recording, string];
+  "model/usage": [Record<string, never>, Api.Tokens];
+  "push/key": [Record<string, never>, string];
+  "search/get": [Record<string, never>, Api.SearchSetting];
+  "search/set": [Api.SearchSetting, Record<string, never>];
+  "sentinel/cards": [Record<string, never>, Array<Api.Card> | null];
+  "sentinel/cards.answer": [Api.Answer, Record<string, never>];
+  "sentinel/connections": [Record<string, never>, Array<Api.Connection> | null];
+  "sentinel/connections.remove": [Api.Connection, Record<string, never>];
+  "sentinel/grants": [Record<string, never>, Array<Api.Grant> | null];
+  "sentinel/grants.revoke": [string, Record<string, never>];
+  "sentinel/money.budgets": [Record<string, never>, Array<Api.Budget> | null];
+  "sentinel/money.budgets.set": [Api.BudgetChange, Record<string, never>];
+  "sentinel/money.payees": [Record<string, never>, Array<string> | null];
+  "sentinel/money.payees.add": [string, string];
+  "sentinel/money.payees.remove": [string, string];
+  "sentinel/pause": [boolean, Record<string, never>];
+  "sentinel/paused": [Record<string, never>, boolean];
+  "sentinel/policy": [Record<string, never>, string];
+  "sentinel/policy.set": [string, number];
+  "sentinel/secret.add": [Api.NewSecret, Api.Secret];
+  "sentinel/secret.list": [Record<string, never>, Array<Api.Secret> | null];
+  "sentinel/secret.remove": [string, Record<string, never>];
+  "sentinel/sites": [Record<string, never>, Array<{ target: { host: string; port?: number; to?: string }; ca?: string }> | null];
+  "sentinel/sites.add": [Api.SiteSetting, { target: { host: string; port?: number; to?: string }; ca?: string }];
+  "sentinel/sites.remove": [string, { host: string; port?: number; to?: string }];
+  "store/chat.history": [Api.Page, Array<Api.Message> | null];
+  "store/chat.send": [Api.Send, Api.Message];
+  "store/chat.stop": [Api.Stop, number];
+  "store/chats.create": [string, Api.Chat];
+  "store/chats.list": [Record<string, never>, Array<Api.Chat> | null];
+  "store/chats.rename": [Api.Chat, Record<string, never>];
+  "store/delivery.get": [Record<string, never>, Api.Delivery];
+  "store/delivery.set": [Api.Delivery, Record<string, never>];
+  "store/delivery.waiting": [Record<string, never>, Array<Api.News> | null];
+  "store/feed": [Api.FeedPage, Array<Api.Edition> | null];
+  "store/feed.follow": [Api.FeedTopic, Api.FeedTopic];
+  "store/feed.topics": [Record<string, never>, Array<Api.FeedTopic> | null];
+  "store/feed.unfollow": [string, Record<string, never>];
+  "store/files.list": [string, Array<Api.File> | null];
+  "store/files.put": [Api.FilePut, Api.File];
+  "store/files.remove": [string, Record<string, never>];
+  "store/findings": [Record<string, never>, Array<Api.Finding> | null];
+  "store/findings.close": [string, Record<string, never>];
+  "store/forget": [Api.Forgetting, Api.Receipt];
+  "store/forget.plan": [Api.Forgetting, Api.Plan];
+  "store/forget.receipts": [Record<string, never>, Array<Api.Receipt> | null];
+  "store/goals": [Record<string, never>, Array<Api.Goal> | null];
+  "store/goals.remove": [string, Record<string, never>];
+  "store/goals.set": [Api.GoalSetting, Api.Goal];
+  "store/goals.step": [string, Api.Message];
+  "store/ideas": [Record<string, never>, Array<Api.Idea> | null];
+  "store/ideas.accept": [string, Api.Idea];
+  "store/ideas.dismiss": [string, Record<string, never>];
+  "store/library": [Api.LibraryQuery, Array<Api.LibraryEntry> | null];
+  "store/mcp.inspect": [Api.MCPServer, Array<Api.MCPTool> | null];
+  "store/memory.add": [Api.NewFact, Api.Fact];
+  "store/memory.explain": [string, Api.FactHistory];
+  "store/memory.facts": [Api.FactFilter, Array<Api.Fact> | null];
+  "store/memory.page": [Api.Person, Record<string, never>];
+  "store/memory.people": [Record<string, never>, Array<Api.Person> | null];
+  "store/memory.read": [string, Api.MemoryFile];
+  "store/memory.search": [Api.MemoryQuery, Array<Api.MemoryHit> | null];
+  "store/memory.write": [Api.MemoryEdit, Api.MemoryFile];
+  "store/persona.get": [Record<string, never>, Api.Persona];
+  "store/persona.set": [Api.Persona, Record<string, never>];
+  "store/profile.get": [Record<string, never>, Api.Profile];
+  "store/profile.set": [Api.Profile, Record<string, never>];
+  "store/schedules.add": [Api.SchedulePlan, Api.Schedule];
+  "store/schedules.list": [Record<string, never>, Array<Api.Schedule> | null];
+  "store/schedules.pause": [string, Record<string, never>];
+  "store/schedules.remove": [string, Record<string, never>];
+  "store/schedules.resume": [string, Record<string, never>];
+  "store/schedules.run": [string, Record<string, never>];
+  "store/schedules.runs": [string, Array<Api.ScheduleRun> | null];
+  "store/schedules.upcoming": [Record<string, never>, Array<Api.Planned> | null];
+  "store/skills": [Record<string, never>, Array<Api.Skill> | null];
+  "store/skills.add": [string, Api.Skill];
+  "store/skills.remove": [string, Record<string, never>];
+  "supervisor/logs": [string, Array<Api.LogLine> | null];
+  "supervisor/poweroff": [Record<string, never>, Record<string, never>];
+  "supervisor/reboot": [Record<string, never>, Record<string, never>];
+  "supervisor/status": [Record<string, never>, Api.Machine];
+  "telegram/connect": [{ kind: string; name: string; hosts: Array<string> | null; read_only?: boolean; watch?: boolean; password?: string; oauth?: Api.OAuth2; setting: Api.MessengerSetting }, Record<string, never>];
+  "telegram/pair": [Record<string, never>, Api.MessengerPairing];
+  "telegram/status": [Record<string, never>, Api.MessengerStatus];
+  "wallet/connect": [{ kind: string; name: string; hosts: Array<string> | null; read_only?: boolean; watch?: boolean; password?: string; oauth?: Api.OAuth2; setting: Api.WalletSetting }, Record<string, never>];
+  "whatsapp/connect": [{ kind: string; name: string; hosts: Array<string> | null; read_only?: boolean; watch?: boolean; password?: string; oauth?: Api.OAuth2; setting: Api.MessengerSetting }, Record<string, never>];
+  "whatsapp/pair": [Record<string, never>, Api.MessengerPairing];
+  "whatsapp/status": [Record<string, never>, Api.MessengerStatus];
 }
 
-/** Each stream's argument and event. */
 interface Streams {
-  "store/chat.watch": [{ after: number }, ChatEvent];
-  "sentinel/cards.watch": [None, Card[] | null];
+  "browser/watch": [Api.Watching, Api.Screen];
+  "sentinel/audit": [number, Api.AuditRecord];
+  "sentinel/cards.watch": [Record<string, never>, Array<Api.Card> | null];
+  "sentinel/money.ledger": [Record<string, never>, { payee: string; version: number; time: string; kind: string; payment?: string; minor: number; currency: string; tokens?: number; goal?: string; saved_card?: boolean; ref?: string; approved_by: string }];
+  "store/chat.watch": [Api.Watch, Api.ChatEvent];
+}
+
+interface Downloads {
+  "store/files.get": [string];
+  "store/memory.export": [Record<string, never>];
+}
+
+declare namespace Api {
+  type Answer = { id: string; allow: boolean; for?: string; no_order?: boolean };
+  type AppAddress = { url: string; acme?: string; probe?: string; worked?: string; problem?: string };
+  type AuditRecord = { index: number; time: string; event: string; by: string; card?: string; kind?: string; job?: string; labels: Array<string> | null; class?: string; via?: string; size?: number; erased?: boolean; destination?: string; summary?: string; reason?: string; task?: string; title?: string; request?: string; content?: string; digest?: string };
+  type Budget = { currency: string; payment: number; day: number; month: number; goal: number; confirm: number; spent_day: number; spent_month: number };
+  type BudgetChange = { currency: string; payment?: string; day?: string; month?: string; goal?: string; confirm?: string; remove?: boolean };
+  type CalendarSetting = { servers?: Array<string>; user?: string; feed?: boolean; plain_http?: boolean };
+  type Card = { id: string; time: string; kind: string; title?: string; request?: string; task?: string; chat?: string; class: string; via: string; destination: string; summary: string; content?: string; size: number; partial?: boolean; stream?: boolean; sources: Array<string> | null; reason: string; warnings?: Array<string>; lifetimes: Array<string> | null; screenshot?: string; may_order?: boolean; purpose?: string; waiting: number };
+  type Chat = { id: string; title: string; kind: string; last?: string };
+  type ChatEvent = { message?: Api.Message; text?: string; state?: Api.ChatState };
+  type ChatState = { tasks: Array<string> | null; draft?: string; steps?: Array<Api.Step> };
+  type Connection = { kind: string; name: string; hosts: Array<string> | null; read_only?: boolean; watch?: boolean };
+  type Delivery = { per_day: number; from: number; until: number; wishes: string };
+  type Device = { id: string; name: string; added: string; seen: string; passkeys: Array<string> | null; push: boolean; current?: boolean };
+  type Edition = { id: string; time: string; stories: Array<Api.Story> | null; labels: string };
+  type Fact = { id: number; text: string; kind: string; person?: string; origin: string; quote?: string; confidence: number; times: number; labels: string; from: string; to?: string; replaced_by?: number };
+  type FactFilter = { history?: boolean; before?: number; limit?: number };
+  type FactHistory = { fact: Api.Fact; sources: Array<Api.MemoryHit> | null; replaced: Array<Api.Fact> | null; replaced_by?: Api.Fact };
+  type FeedPage = { before?: string; limit?: number };
+  type FeedTopic = { id?: string; title: string; brief: string; hours?: number; last?: string; problem?: string };
+  type File = { name: string; size: number; time: string };
+  type FilePut = { name: string; size?: number };
+  type Finding = { id: string; kind: string; time: string; symptom: string; cause: string; remedy: string; state: string; change?: string; sources: Array<Api.Source> | null; labels: string };
+  type Forgetting = { text?: string; keep_messages?: boolean; keep_files?: boolean; chat?: string; keep_learned?: boolean; everything?: boolean };
+  type Goal = { id: string; title: string; detail?: string; state: string; time: string; chat: string; budget?: { minor: number; currency: string }; spent?: Array<{ minor: number; currency: string }>; tasks?: Array<string>; progress: Array<Api.GoalProgress> | null; labels: string };
+  type GoalProgress = { time: string; text: string; next?: string; started?: boolean; sources: Array<Api.Source> | null; labels: string };
+  type GoalSetting = { id?: string; title?: string; detail?: string; state?: string; budget?: string; currency?: string };
+  type Grant = { id: string; time: string; class: string; via: string; destination: string; sources: Array<string> | null; stream?: boolean; credential?: boolean; for: string; task?: string; chat?: string; until?: string };
+  type Idea = { id: string; time: string; state: string; title: string; get: string; limits: string; done_when: string; why: string; sources: Array<Api.Source> | null; chat?: string; check?: string; labels: string };
+  type Input = { id: string; kind: string; x?: number; y?: number; down?: number; text?: string };
+  type LibraryEntry = { name: string; size: number; time: string; from: string; kind: string };
+  type LibraryQuery = { text?: string; from?: string; kind?: string; limit?: number };
+  type LinkedFile = { name: string; call?: string; argument?: any; save?: boolean };
+  type LogLine = { time: string; service: string; text: string };
+  type LoginToken = { token: string; expires: string; setup?: string };
+  type MCPApproval = { server: string; tools: Array<Api.MCPTool> | null };
+  type MCPServer = { name: string; about?: string; url?: string; command?: Array<string>; pack?: string; env?: Array<string>; areas?: boolean; tools?: Array<Api.MCPTool> };
+  type MCPTool = { name: string; description: string; schema: string; labels?: number; reads: boolean };
+  type Machine = { version: string; released?: string; locked: boolean; labeller?: string; uptime: number; memory: Api.Space; disk: Array<Api.Space> | null; services: Array<Api.ServiceStatus> | null };
+  type MailServer = { host: string; starttls?: boolean };
+  type MailSetting = { address: string; sender?: string; user: string; imap: Api.MailServer; smtp?: Api.MailServer; files_sent?: boolean };
+  type MemoryEdit = { name: string; text: string; base?: string };
+  type MemoryFile = { name: string; text: string };
+  type MemoryHit = { kind: string; text: string; sources: Array<string> | null; time: string; labels: string; score: number; chat?: string; speaker?: string; file?: string; fact?: Api.Fact; chat_id?: string; message?: number };
+  type MemoryQuery = { text: string; limit?: number };
+  type Message = { role: string; text?: string; calls?: Array<{ id: string; name: string; arguments: string }>; reasoning?: { source: string; data: any }; call_id?: string; failed?: boolean; picture?: string; files?: Array<string>; id: number; chat: string; task?: string; time: string; labels: string; notice?: boolean; via?: string; unprompted?: string };
+  type MessengerPairing = { url: string; qr: string; expires: string; verify_token?: string };
+  type MessengerSetting = { url?: string; phone_id?: string; app_secret?: string; template?: string };
+  type MessengerStatus = { connected: boolean; bot?: string; paired?: string; pairing?: boolean };
+  type Model = { api: string; url: string; name: string; embedding?: string; context: number; transcription?: string };
+  type ModelSetting = { api: string; url: string; name: string; embedding?: string; context: number; transcription?: string; key?: string };
+  type NewFact = { text: string; kind?: string; person?: string; until?: string; replaces?: Array<number> };
+  type NewSecret = { name: string; host: string; value: string; headers?: Array<string>; query?: Array<string>; fields?: Array<string>; only?: boolean; oauth?: Api.OAuth };
+  type News = { time: string; title: string; text: string };
+  type OAuth = { token_url: string; client_id: string; client_secret?: string };
+  type OAuth2 = { token_url: string; client_id: string; client_secret?: string; refresh_token?: string; access_token?: string; expiry?: string };
+  type OneTimeCode = { code: string; name?: string };
+  type OpenBrowser = { id: string; title: string; site?: string; task?: string; taken_over: boolean };
+  type Page = { chat?: string; before?: number; after?: number; limit?: number };
+  type Pairing = { url: string; qr: string; expires: string };
+  type Person = { name: string; facts: number; no_page?: boolean };
+  type Persona = { name: string; picture: number };
+  type Plan = { found: Record<string, number> | null; entries: Array<Api.PlanEntry> | null; also: Array<string> | null; out_of_reach: Array<string> | null };
+  type PlanEntry = { what: string; text: string };
+  type Planned = { time: string; title: string; schedule?: string; repeats?: string };
+  type Profile = { text: string; zone: string; always_ask: boolean };
+  type PushSubscription = { endpoint: string; keys: { p256dh: string; auth: string } };
+  type Receipt = { id: number; time: string; done: boolean; erased: Record<string, number> | null; remaining?: Record<string, number>; out_of_reach: Array<string> | null };
+  type Recording = { type: string; audio: string };
+  type Schedule = { title: string; at?: string; cron?: string; on?: string; match?: string; lead?: number; remind?: string; brief?: string; script?: string; task?: string; once?: boolean; urgent?: boolean; id: string; state: string; when: string; group?: string; hook?: string; chat: string; labels: string; next?: string; last?: Api.ScheduleRun };
+  type SchedulePlan = { title: string; at?: string; cron?: string; on?: string; match?: string; lead?: number; remind?: string; brief?: string; script?: string; task?: string; once?: boolean; urgent?: boolean };
+  type ScheduleRun = { id: number; schedule: string; title: string; time: string; state: string; result?: string; labels: string; task: string };
+  type Screen = { jpeg: string; url: string };
+  type SearchSetting = { api: string; url: string; key?: string };
+  type Secret = { name: string; target: { host: string; port?: number; to?: string }; placeholder: string; headers?: Array<string>; query?: Array<string>; fields?: Array<string>; only?: boolean; token_url?: string };
+  type Send = { chat?: string; text: string; key?: string; via?: string; forwarded?: boolean; files?: Array<string> };
+  type ServiceStatus = { name: string; running: boolean; pid: number; started: string; memory: number };
+  type SiteLogin = { site: string; user: string; password?: string; totp?: string; sign_in?: string };
+  type SiteSetting = { address: string; ca?: string };
+  type Skill = { name: string; description: string; from: string; text: string };
+  type Source = { kind: string; id?: string; time?: string; text: string; url?: string; untrusted?: boolean };
+  type Space = { name: string; used: number; total: number };
+  type Step = { call_id: string; tool: string; detail?: string };
+  type Stop = { chat?: string; task?: string };
+  type Story = { topic: string; headline: string; text: string; sources: Array<Api.Source> | null };
+  type TokenDay = { date: string; input: number; cached: number; output: number; counted: number; loops?: Record<string, number> };
+  type Tokens = { cap: number; share: number; today: Api.TokenDay; days: Array<Api.TokenDay> | null };
+  type WalletSetting = { url: string; cardholder?: string };
+  type Watch = { chat?: string; after: number };
+  type Watching = { id: string; take_over?: boolean };
 }

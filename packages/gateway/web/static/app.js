@@ -1,75 +1,70 @@
-// Decides what the page shows: the login, the choice of a model, or the chat.
+// Logs the browser in, and shows the page that the address names: #/PAGE/ARGUMENT.
 
-import { call, hasCode, loggedIn, logIn, logOut, session } from "./api.js";
-import { followCards, pollCards } from "./cards.js";
-import { followChat } from "./chat.js";
-import { attempt, byId } from "./dom.js";
-import { repeat } from "./live.js";
-import { editModel } from "./model.js";
+import { call, currentModel, keepLogin, loggedIn } from "./api.js";
+import { followCards } from "./cards.js";
+import { byId, fill } from "./dom.js";
+import { follow } from "./live.js";
+import { head, loadShell, markPlace, sheet, showPaused } from "./shell.js";
+import { button, empty, toast } from "./ui.js";
+import { language, sentence, t } from "./words.js";
 
-const pause = byId("pause", HTMLInputElement);
-let following = new AbortController();
-let view = "";
+const pages = "chat chats feed ideas goals library browser settings identity memory activity schedules permissions connections money appliance devices welcome".split(" ");
+const page = byId("page");
+let shown = new AbortController();
+let following = false;
 
-/** @param {"login" | "model" | "chat"} next */
-function show(next) {
-  view = next;
-  for (const id of ["login", "model", "chat"]) byId(id).hidden = id !== view;
-  byId("controls").hidden = byId("cards").hidden = view === "login";
-  if (view !== "login") byId(view === "chat" ? "text" : "model-title").focus();
+/** @param {unknown} error */
+function failure(error) {
+  return sheet(head(t`Not available`), empty("plug", t`This page did not load`, sentence(error), button(t`Try again`, () => location.reload())));
 }
 
-/** @param {boolean} asked whether to show the form even if a model is set */
-async function showModel(asked) {
-  const model = await call("model/get", {}).catch((error) => {
-    if (!hasCode(error, "no-model")) throw error;
-    return undefined;
-  });
-  if (model && !asked) return show("chat");
-  editModel(model, () => show("chat"));
-  show("model");
+/** @param {boolean} same whether this is the page that is shown already */
+async function show(same) {
+  const [wanted, ...args] = location.hash.slice(2).split("/").filter(Boolean);
+  const name = !loggedIn() ? "login" : pages.includes(wanted) ? wanted : "chat";
+  shown.abort();
+  const { signal } = (shown = new AbortController());
+  page.ariaBusy = "true";
+  const content = await Promise.all([import(`./pages/${name}.js`), loggedIn() && loadShell()])
+    .then(([module]) => module.default({ args, signal }))
+    .catch(failure);
+  if (signal.aborted) return;
+  const top = same ? (page.querySelector(".scroll")?.scrollTop ?? 0) : 0;
+  Object.assign(fill(page, content), { className: name, ariaBusy: null });
+  if (top && name !== "chat") page.querySelector(".scroll")?.scrollTo(0, top);
+  byId("nav").hidden = name === "login" || name === "welcome";
+  markPlace([name, ...args].join("/"));
+  /** @type {HTMLElement?} */ (page.querySelector("[autofocus]") ?? page.querySelector("h1"))?.focus({ preventScroll: true });
+  if (loggedIn() && !following) followAppliance();
 }
 
-/** @param {boolean} paused */
-function showPaused(paused) {
-  pause.checked = paused;
-  byId("paused").hidden = !paused;
-}
-
-// A browser allows six connections to a server, so a hidden tab holds none open.
-function follow() {
-  following.abort();
-  if (!loggedIn()) return;
-  following = new AbortController();
-  const { signal } = following;
-  if (document.hidden) return pollCards(signal);
+function followAppliance() {
+  following = true;
+  const { signal } = new AbortController();
   followCards(signal);
-  followChat(signal);
-  repeat(signal, 3000, async () => {
-    showPaused(await call("sentinel/paused", {}));
-    if (view === "" || view === "login") await showModel(false);
-  });
+  follow(signal, 10_000, showPaused);
+  const policy = window.trustedTypes?.createPolicy("worker", { createScriptURL: () => "/sw.js" });
+  navigator.serviceWorker?.register(policy?.createScriptURL("") ?? "/sw.js").catch(console.warn); // the app works without it
 }
 
-async function start() {
+/** A link's code works once. It leads to the first run, or else to this device's passkey. */
+async function route() {
   const code = new URLSearchParams(location.hash.slice(1)).get("login");
   if (code) {
-    history.replaceState(null, "", location.pathname);
-    await attempt(byId("login-error"), () => logIn(code));
+    history.replaceState(null, "", "/");
+    try {
+      keepLogin(await call("gateway/login", { code }));
+      history.replaceState(null, "", (await currentModel()) ? "#/welcome/device" : "#/welcome");
+    } catch (error) {
+      toast(sentence(error));
+    }
   }
-  if (!loggedIn()) show("login");
-  follow();
+  document.querySelectorAll("dialog").forEach((box) => box.close());
+  await show(false);
 }
 
-pause.addEventListener("click", (event) => {
-  const wanted = pause.checked;
-  event.preventDefault(); // the switch moves only once Sentinel has agreed
-  attempt(byId("trouble"), () => call("sentinel/pause", wanted).then(() => showPaused(wanted)));
-});
-byId("open-model").addEventListener("click", () => attempt(byId("trouble"), () => showModel(true)));
-byId("logout").addEventListener("click", () => attempt(byId("trouble"), logOut));
-session.addEventListener("logout", () => location.reload()); // leaves nothing private on the page
-document.addEventListener("visibilitychange", follow);
-addEventListener("online", follow);
-addEventListener("hashchange", start);
-start();
+document.documentElement.lang = language === "zh" ? "zh-Hans" : "en";
+document.documentElement.style.colorScheme = localStorage.getItem("bailey-theme") ?? "";
+addEventListener("hashchange", route);
+addEventListener("refresh", () => show(true));
+route();

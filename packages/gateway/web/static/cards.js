@@ -1,23 +1,28 @@
-// Sentinel's cards. They come over their own stream and are drawn outside the chat.
+// Sentinel's cards. They come over their own stream, and are drawn outside every page,
+// in a colour that nothing else has.
 
 import { call, stream } from "./api.js";
-import { attempt, byId, count, el, sentence } from "./dom.js";
-import { repeat } from "./live.js";
+import { byId, el, fill } from "./dom.js";
+import { icon } from "./icons.js";
+import { follow } from "./live.js";
+import { button, buttons, dialog, errorPlace, hint, pageLink } from "./ui.js";
+import { dotted, lifetime, sentence, size, source, t, translated } from "./words.js";
 
 /** Milliseconds for which Allow is dead after cards appear or move, so that no click meant for something else lands on it. */
 const settling = 800;
 
 /** @type {Record<string, string>} */
-const askers = { agent: "Bailey", errand: "An errand", browser: "An errand's browser", tool: "A command that Bailey ran", exec: "A command that you ran" };
+const askers = { agent: t`Your agent`, errand: t`An errand`, browser: t`An errand's browser`, tool: t`A command that your agent ran`, exec: t`A command that you ran` };
 /** @type {Record<string, string>} */
 const questions = {
-  brief: "Hand this text to an errand on the web?", change: "Make this change?",
-  read: "Send this request to", write: "Send data to", send: "Send a message through", pay: "Pay",
+  brief: t`Hand this text to an errand on the web?`, change: t`Make this change?`,
+  read: t`Send this request?`, write: t`Send this data?`, send: t`Send this message?`, pay: t`Make this payment?`,
 };
-/** @type {Record<string, string>} */
-const lifetimes = { once: "once", task: "for this task", chat: "for this chat", "1h": "for an hour", "24h": "for a day", "7d": "for a week", always: "always" };
 
-const list = byId("card-list");
+const panel = byId("cards");
+const [title, list] = [el("h2", { id: "cards-title" }), el("div", "card-list")];
+const summary = el("summary", "", icon("shield"), title, icon("next"));
+const fold = el("details", { open: true, ontoggle: unsettle }, summary, list, hint(t`Approvals appear only here. Nothing in a chat can ask for one or give one.`));
 
 /** @type {Map<string, {element: HTMLElement, allow: HTMLButtonElement, aside: HTMLElement}>} */
 const shown = new Map();
@@ -25,31 +30,22 @@ let timer = 0;
 
 /** @param {AbortSignal} signal */
 export function followCards(signal) {
-  unsettle();
-  repeat(signal, 1000, (well) =>
-    stream("sentinel/cards.watch", {}, signal, (cards) => {
-      well();
-      update(cards ?? []);
-    }));
+  fill(panel, fold);
+  follow(signal, 1000, (run, well) => stream("sentinel/cards.watch", {}, run, (cards) => {
+    well();
+    update(cards ?? []);
+  }));
+  setInterval(() => document.hidden && call("sentinel/cards").then(update, console.warn), 10_000); // for the count in the tab's title
+  document.addEventListener("visibilitychange", unsettle);
+  document.addEventListener("close", unsettle, true); // a dialog may have covered a card
 }
 
-/**
- * Keeps the count in a hidden tab's title.
- * @param {AbortSignal} signal
- */
-export function pollCards(signal) {
-  repeat(signal, 10_000, async () => {
-    const cards = await call("sentinel/cards", {});
-    if (!signal.aborted) update(cards ?? []);
-  });
-}
-
-/** @param {Card[]} cards */
+/** @param {Api.Card[]} cards */
 function update(cards) {
   const before = layout();
   for (const [id, { element }] of shown) {
     if (cards.some((card) => card.id === id)) continue;
-    if (element.contains(document.activeElement)) byId(cards.length ? "cards-title" : "text").focus();
+    if (element.contains(document.activeElement)) (cards.length ? summary : byId("page").querySelector("h1"))?.focus();
     element.remove();
     shown.delete(id);
   }
@@ -58,14 +54,15 @@ function update(cards) {
     shown.set(card.id, view);
     view.aside.textContent = aside(card);
   }
-  byId("cards-title").textContent = `${count(cards.length, "request")} for your approval`;
+  const count = !cards.length ? "" : cards.length === 1 ? t`1 request needs your approval` : t`${cards.length} requests need your approval`;
+  if (title.textContent !== count) title.textContent = byId("announce").textContent = count;
   document.title = cards.length ? `(${cards.length}) Bailey` : "Bailey";
+  panel.hidden = !cards.length;
+  fold.open ||= panel.hidden;
   if (layout() !== before) unsettle();
 }
 
-function layout() {
-  return [...shown].map(([id, { allow }]) => `${id} ${allow.offsetTop}`).join();
-}
+const layout = () => [...shown].map(([id, { allow }]) => `${id} ${allow.offsetTop}`).join();
 
 function unsettle() {
   /** @param {boolean} dead */
@@ -77,50 +74,53 @@ function unsettle() {
 
 /**
  * Says what may change while a card is open.
- * @param {Card} card
+ * @param {Api.Card} card
  */
 function aside(card) {
   return [
-    card.waiting === 0 && "What asked is no longer waiting.",
-    card.waiting > 1 && `${card.waiting} identical requests are waiting.`,
-    card.purpose && `A model’s guess at the purpose, which may be wrong: “${card.purpose}”`,
+    card.waiting === 0 && t`What asked is no longer waiting.`,
+    card.waiting > 1 && t`${card.waiting} identical requests are waiting.`,
+    card.purpose && t`A model's guess at the purpose, which may be wrong: “${card.purpose}”`,
   ].filter(Boolean).join(" ");
 }
 
-/** @param {Card} card */
-function facts(card) {
-  const rows = [
-    ["Action", card.summary],
-    ["Who asks", [askers[card.kind] ?? card.kind, card.title].filter(Boolean).join(": ")],
-    ["You asked", card.request],
-    ["It has read", card.sources?.join(", ") || "nothing private"],
-  ];
-  return el("dl", {}, ...rows.flatMap(([name, value]) => (name && value ? [el("dt", {}, name), el("dd", {}, value)] : [])));
+/**
+ * What goes where, at a glance.
+ * @param {Api.Card} card
+ */
+function route(card) {
+  const to = card.via === "brief" ? t`Public web sites` : card.destination || t`Stays on your appliance`;
+  return el("div", "route",
+    el("p", "", el("small", "", t`It has read`), card.sources?.map(source).join(", ") || t`Nothing private`), icon("arrow"),
+    el("p", "to", el("small", "", t`Goes to`), el("bdi", { dir: "ltr" }, to)));
 }
 
-/** @param {Card} card */
-function content(card) {
-  if (!card.content) return [];
-  const caption = card.partial ? `Only the start of ${count(card.size, "byte")}:` : `Exact content, ${count(card.size, "byte")}:`;
-  return [el("p", { className: "aside" }, caption), el("pre", {}, card.content)];
+/** @param {string} jpeg in base64 */
+function screenshot(jpeg) {
+  const picture = () => el("img", { src: `data:image/jpeg;base64,${jpeg}`, alt: t`The page as the errand sees it`, width: 1280, height: 900 });
+  return button(picture(), () => dialog(t`The page as the errand sees it`, picture, "wide"), "shot");
 }
 
-/** @param {Card} card */
+/** @param {Api.Card} card */
 function draw(card) {
-  const offered = card.lifetimes.flatMap((name) => (name === "always" ? ["1h", "24h", "7d", name] : [name]));
-  const lifetime = el("select", { ariaLabel: "For how long" }, ...offered.map((value) => el("option", { value }, lifetimes[value] ?? `for ${value}`)));
-  const error = el("p", { className: "error", role: "alert" });
-  /** @param {boolean} allow */
-  const answer = (allow) => attempt(error, () => call("sentinel/cards.answer", { id: card.id, allow, for: allow ? lifetime.value : undefined }));
-  const allow = el("button", { className: "allow primary", disabled: true, onclick: () => answer(true) }, "Allow");
-  const deny = el("button", { className: "deny", onclick: () => answer(false) }, "Deny");
-  const aside = el("p", { className: "aside" });
-  const element = el("article", { className: "card" },
-    el("h3", {}, questions[card.via] ?? questions[card.class] ?? card.class, " ", el("bdi", { dir: "ltr" }, card.destination)),
-    el("p", {}, sentence(card.reason)),
-    ...(card.warnings ?? []).map((warning) => el("p", { className: "warning" }, warning)),
-    facts(card), ...content(card),
-    el("div", { className: "row" }, deny, allow, lifetime), error, aside);
+  const offered = (card.lifetimes ?? []).flatMap((name) => (name === "always" ? ["1h", "24h", "7d", name] : [name]));
+  const lasts = el("select", { ariaLabel: t`For how long`, hidden: offered.length < 2 }, offered.map((value) => el("option", { value }, lifetime(value))));
+  const allow = button(card.may_order ? t`This is no order: allow` : card.class === "pay" ? t`Pay` : t`Allow`,
+    () => call("sentinel/cards.answer", { id: card.id, allow: true, for: lasts.value, no_order: card.may_order }), "allow primary");
+  const aside = el("p", "hint");
+  const element = el("article", "card",
+    el("h3", "", questions[card.via] ?? questions[card.class]), route(card),
+    el("p", "what", card.summary),
+    card.screenshot && screenshot(card.screenshot),
+    card.content && [hint(card.partial ? t`Only the start of ${size(card.size)}:` : t`Exact content, ${size(card.size)}:`), el("pre", "", card.content)],
+    card.warnings?.map((warning) => el("p", "warning", translated(warning))),
+    el("dl", "",
+      el("dt", "", t`Why it asks`), el("dd", "", sentence(card.reason)),
+      el("dt", "", t`Who asks`), el("dd", "", dotted(askers[card.kind] ?? card.kind, card.title)),
+      card.request && [el("dt", "", t`You asked`), el("dd", "", card.request)]),
+    card.summary.startsWith("Take over the browser") && card.destination.startsWith("browser") && pageLink(t`Open the browser`, "browser"),
+    errorPlace(), buttons(lasts, button(t`Deny`, () => call("sentinel/cards.answer", { id: card.id, allow: false }), "deny"), allow), aside);
+  allow.disabled = true;
   list.append(element);
   return { element, allow, aside };
 }

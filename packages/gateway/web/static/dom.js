@@ -1,57 +1,43 @@
 // The page is built from elements and text nodes only. No string is ever parsed as HTML.
 
 /**
- * Makes an element. Strings become text.
- * @template {keyof HTMLElementTagNameMap} Tag
- * @param {Tag} tag
- * @param {Record<string, unknown>} properties
- * @param {...(Node | string)} children
+ * @param {Child} children
+ * @returns {(Node | string)[]}
  */
-export function el(tag, properties, ...children) {
-  const element = Object.assign(document.createElement(tag), properties);
-  element.append(...children);
+function nodes(children) {
+  if (Array.isArray(children)) return children.flatMap(nodes);
+  return children instanceof Node ? [children] : children ? [String(children)] : [];
+}
+
+/**
+ * Replaces an element's children.
+ * @template {Element} T
+ * @param {T} element
+ * @param {...Child} children
+ */
+export function fill(element, ...children) {
+  const all = document.createDocumentFragment();
+  for (const node of nodes(children)) all.append(node);
+  element.replaceChildren(all);
   return element;
 }
 
 /**
+ * Makes an element.
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {string | Record<string, unknown>} properties or its classes
+ * @param {...Child} children
+ */
+export function el(tag, properties, ...children) {
+  const element = fill(document.createElement(tag), children);
+  return Object.assign(element, typeof properties === "string" ? properties && { className: properties } : properties);
+}
+
+/**
  * Finds an element of index.html.
- * @template {HTMLElement} [T=HTMLElement]
  * @param {string} id
- * @param {new () => T} [type]
  */
-export function byId(id, type) {
-  const element = document.getElementById(id);
-  if (!(element instanceof (type ?? HTMLElement))) throw new Error(`the page has no #${id}`);
-  return /** @type {T} */ (element);
-}
-
-/**
- * Makes a sentence of an error, or of a service's words.
- * @param {unknown} error
- */
-export function sentence(error) {
-  const text = error instanceof Error ? error.message : String(error);
-  return text.charAt(0).toUpperCase() + text.slice(1) + (/[.!?]$/.test(text) ? "" : ".");
-}
-
-/**
- * Runs work, and shows in place why it failed.
- * @param {HTMLElement} place
- * @param {() => Promise<unknown>} work
- */
-export async function attempt(place, work) {
-  place.textContent = "";
-  try {
-    await work();
-  } catch (error) {
-    place.textContent = sentence(error);
-  }
-}
-
-/**
- * @param {number} n
- * @param {string} noun
- */
-export function count(n, noun) {
-  return `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
+export function byId(id) {
+  return /** @type {HTMLElement} */ (document.getElementById(id));
 }
