@@ -1,11 +1,12 @@
 // Package codes removes one-time codes, and links that reset a password or
-// sign in, from the text of a message. A token or link is hidden if the words
-// around it call it a secret (judge.go, links.go), or if it stands out as one
-// and nothing explains it (doubt.go). The words are those of words.txt.
+// sign in, from the text of a message. Each token and link that could be one is
+// a suspect. Its form, its place and the words around it (words.txt) are signs,
+// each worth some points (weights.txt), and it is hidden if they add up to more than zero.
 package codes
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"strings"
 )
@@ -23,38 +24,65 @@ type gap struct {
 
 // Hide removes the codes and links from the parts of one message, which are its
 // subject, its text, another form of that text, and then any others. What is found in one part is removed from all.
-func Hide(parts ...*string) {
-	texts := make([]*text, len(parts))
-	for i, part := range parts {
-		texts[i] = fold(*part)
-		texts[i].findCues()
-	}
-	links, tokens := make([][]span, len(parts)), make([][]token, len(parts))
-	var all kind
-	for i, t := range texts {
-		links[i] = t.links()
-		t.dropCues(links[i])
-		tokens[i] = t.tokens(links[i])
-		all |= t.within(span{0, len(t.runes)})
-	}
-	found := map[string]bool{}
-	m := message{subject: texts[0].within(span{0, len(texts[0].runes)}), all: all}
-	for i, t := range texts {
-		m.links, m.inSubject, m.short = len(links[i]), i == 0, t.prose(links[i]) <= shortMessage
-		doubt := i < 3 // names, list addresses and tables are full of tokens that nothing explains
-		for _, tok := range tokens[i] {
-			if t.isCode(tok, m) || doubt && t.unexplained(tok, m) {
-				found[t.value(tok.span)] = true
-			}
-		}
-		for _, l := range links[i] {
-			if t.letsIn(l, m) || doubt && t.unexplainedLink(l, m) {
-				found[t.value(l)] = true
-			}
+func Hide(parts ...*string) { hide(parts, true) }
+
+// HideInData is Hide for the fields of a record, its title first, or for what a program printed, which may be JSON.
+// Those are full of numbers and tokens, so one goes only if words beside it speak of a code or of getting in.
+func HideInData(fields ...*string) { hide(fields, false) }
+
+func hide(parts []*string, mail bool) {
+	texts, found := read(parts, mail), map[string]bool{}
+	for s := range suspects(texts, mail) {
+		if s.secret() {
+			found[s.value] = true
 		}
 	}
 	for i, t := range texts {
-		*parts[i] = strings.ReplaceAll(t.without(t.gaps(found, links[i], tokens[i])), Stress, "")
+		*parts[i] = strings.ReplaceAll(t.without(t.gaps(found, t.addresses, t.words)), Stress, "")
+	}
+}
+
+// Suspects returns what Hide weighs. The weights are fitted to it.
+func Suspects(parts ...*string) iter.Seq[*Suspect] { return suspects(read(parts, true), true) }
+
+// A part is a text with its links and tokens.
+type part struct {
+	*text
+	addresses []span
+	words     []token
+}
+
+func read(sources []*string, mail bool) (parts []part) {
+	for _, source := range sources {
+		t := fold(*source, !mail)
+		t.findCues()
+		links := t.links()
+		t.dropCues(links)
+		t.dropFieldNames()
+		parts = append(parts, part{t, links, t.tokens(links)})
+	}
+	return parts
+}
+
+func suspects(parts []part, mail bool) iter.Seq[*Suspect] {
+	return func(yield func(*Suspect) bool) {
+		var subject kind
+		if mail || len(parts) > 1 {
+			subject = parts[0].within(span{0, len(parts[0].runes)})
+		}
+		for i, p := range parts {
+			m := message{subject: subject, links: len(p.addresses), inSubject: mail && i == 0, prose: mail && i < 3}
+			for _, tok := range p.words {
+				if s := p.weighToken(tok, m); s != nil && !yield(s) {
+					return
+				}
+			}
+			for _, l := range p.addresses {
+				if s := p.weighLink(l, m); s != nil && !yield(s) {
+					return
+				}
+			}
+		}
 	}
 }
 
@@ -63,18 +91,9 @@ func Count(text string) int { return strings.Count(text, HiddenCode) + strings.C
 
 // A message is what is known beyond a token's neighbourhood.
 type message struct {
-	subject, all     kind // the cues in the subject, and in all parts
+	subject          kind // the cues in the subject
 	links            int  // in this part
-	inSubject, short bool // of this part
-}
-
-// prose returns the number of runes outside links.
-func (t *text) prose(links []span) int {
-	n := len(t.runes)
-	for _, l := range links {
-		n -= l.end - l.start
-	}
-	return n
+	inSubject, prose bool // this part is the subject; it is that or the text
 }
 
 // value returns the letters and digits of s, which is how two spellings of a code are compared.

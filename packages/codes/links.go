@@ -65,46 +65,7 @@ func (t *text) dropCues(links []span) {
 	})
 }
 
-var (
-	entryPath  = pattern(`reset|passw|pwd|magic|log[-_]?[io]n|sign[-_]?(in|on)|verif|activat|recover|unlock|oobcode|(^|[^a-z])(o?auth[0-9n]?|authenticate|authorize|sso|otp|session)([^a-z]|$)|confirm(ation)?[-_/]?(e?mail|account|token)|(e?mail|account|users?)[-_/]?confirm`)
-	asidePath  = pattern(`unsub|opt[-_]?out|preferences|/j/\d{9}`)
-	secretName = pattern(`[?&#;][a-z_]*(token|code|key|otp|ticket|secret|nonce|hash|sig)=[^&]{4}`)
-	campaign   = pattern(`(?i)[?&]utm_[a-z]+=[^&]*`)
-)
-
-// letsIn judges a link. It must carry something that cannot be guessed, and its
-// own words, those before it, or the subject must speak of getting into an account.
-func (t *text) letsIn(l span, m message) bool {
-	address, path := t.target(l)
-	lower := strings.ToLower(path)
-	size := longestOpaque(path)
-	if secretName().MatchString(lower) {
-		size = max(size, 16)
-	}
-	if size < 5 {
-		return false
-	}
-	if entryPath().MatchString(strings.ToLower(address)) && size >= 8 && !asidePath().MatchString(lower) {
-		return true
-	}
-	label := t.label(l)
-	line := t.line(l, 60)
-	switch {
-	case asidePath().MatchString(lower):
-		return false
-	case label&(entry|secret) != 0, t.foreign(l):
-		return true
-	case label&aside != 0:
-		return false
-	case m.subject&(entry|secret) != 0, m.subject&code != 0 && m.all&(entry|guard) != 0:
-		return size >= 8 || t.alone(l)
-	}
-	wide := t.near(l, 200, 160)
-	announced := t.within(span{t.sinceLink(l.start-160, l.start), l.start})&entry != 0 || wide&guard != 0 && wide&(entry|own) != 0 && wide&(entry|keep) != keep
-	announced = announced || m.links == 1 && (wide|m.subject)&(own|confirm) != 0 && (wide|m.subject)&keep == 0
-	announced = announced || wide&(pointer|guard|keep) == pointer|guard
-	return size >= 8 && (announced && label&keep == 0 || t.near(l, 0, line.end-l.end)&entry != 0)
-}
+var campaign = pattern(`(?i)[?&]utm_[a-z]+=[^&]*`)
 
 // target returns a link without its scheme, and what follows its host.
 func (t *text) target(l span) (address, path string) {

@@ -40,7 +40,7 @@ func (t *text) tokens(links []span) (out []token) {
 		}
 		s := t.group(i)
 		if given := t.password(i); given.end > s.end {
-			s, out = given, append(out, token{given, mixed})
+			s, out = given, append(out, token{given, password})
 		} else if signed := t.signed(i); signed.end > s.end {
 			s, out = signed, append(out, token{signed, password})
 		} else if s.end-s.start >= 4 {
@@ -118,7 +118,7 @@ func (t *text) signed(start int) span {
 		s.end++
 	}
 	whole := strings.TrimRight(string(t.runes[start:s.end]), `.,!?"')*`)
-	if len(whole) < 8 || s.end-start > 32 || !strings.ContainsAny(whole, "!#$%*^") && !dotted().MatchString(whole) || strings.ContainsAny(whole, "/:") || !t.hasDigit(s) || t.loud(s) || spaced(t.at(start-1)) {
+	if len(whole) < 8 || s.end-start > 32 || !signs().MatchString(whole) || strings.ContainsAny(whole, "/:") || !t.hasDigit(s) || t.loud(s) || spaced(t.at(start-1)) {
 		return span{start, start}
 	}
 	return span{start, start + len(whole)}
@@ -126,7 +126,7 @@ func (t *text) signed(start int) span {
 
 var (
 	dateOrUnit = pattern(`^(\d{4}-\d\d?-\d\d?(t\d+)?|\d\d?-(\d\d?|[a-z]{3})-\d{4}|\d\d?-[a-z]{3}-\d\d|(19|20)\d\d-(19|20)?\d\d|\d{1,4}-?(st|nd|rd|th|am|pm|h\d*|min[a-z]*|[kmgt]b|k?g|[kcm]?m|px|eur|usd|kr)|\d\d?-[a-z]{4,}|[a-z]{2,}-\d\d?|x{2,}\d+)$`)
-	dotted     = pattern(`^([a-z]{3,}[._]){2,}\d+$`)
+	signs      = pattern(`[!#$%*^]|^[^.]+[@&?][^.]+$|^([a-z]{3,}[._]){2,}\d+$`)
 	year       = pattern(`^(19[89]|20[0-4])\d$`)
 	currency   = pattern(`^ ?(\p{Sc}|%|[元円원年년行个個件次人台名]|(eur|usd|gbp|chf|kr|tl|euros?|dollars?|points|miles|k?g|ml|km|kwh|[mg]b)\b|zł|руб|грн|บาท)`)
 )
@@ -157,7 +157,7 @@ func (t *text) shape(s span) shape {
 
 func (t *text) wordShape(s span, whole string) shape {
 	capitals := slices.ContainsFunc(t.cased[s.start+1:s.end], unicode.IsUpper)
-	if t.within(s)&^(filler|topic|unit) == 0 && (capitals || strings.Count(whole, "-") >= 2 || !strings.ContainsAny(whole, "aeiouy") || t.named(s, secret|code) && unspeakable().MatchString(whole)) {
+	if t.at(s.end) != ':' && t.within(s)&^(filler|copula|topic|unit) == 0 && (capitals || strings.Count(whole, "-") >= 2 || !strings.ContainsAny(whole, "aeiouy") || t.named(s, secret|code) && unspeakable().MatchString(whole)) {
 		return word
 	}
 	return ordinary

@@ -2,12 +2,10 @@ package codes
 
 import (
 	_ "embed" // the word lists
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
-	"unicode/utf8"
-
-	"golang.org/x/text/unicode/norm"
 )
 
 //go:embed words.txt
@@ -34,12 +32,34 @@ const (
 	topic
 	unit
 	hush
-	tamed // a word for a code, in the name of a harmless one
+	lapse
+	unasked
+	deal
+	dial
+	notice
+	yours
+	copula
+	bare // "the code" or "your code": no word says of what
+
+	// plainly are the cues that say outright that a message is about getting in.
+	plainly = secret | code | entry
+	// hints are the cues of which a message about getting in has some, however it is worded.
+	hints = plainly | guard | enter | confirm | own | robot | hush | lapse | unasked
 )
 
-var sections = map[string]kind{
-	"confirm": confirm, "own": own, "count": count, "use": enter | loose, "link": pointer, "hush": hush | guard, "robot": robot, "topic": topic, "unit": unit,
-	"secret": secret, "code": code, "entry": entry, "guard": guard, "enter": enter, "keep": keep | topic, "holder": keep, "aside": aside, "filler": filler,
+// A section is a kind of word, which speaks for a secret ("+"), against one ("-"), or only helps to read others.
+type section struct {
+	name    string
+	kind    kind
+	leaning string
+}
+
+var sections = []section{
+	{"secret", secret, "+"}, {"code", code, "+"}, {"bare code", bare, "+"}, {"entry", entry, "+"}, {"guard", guard, "+"}, {"lapse", lapse, "+"},
+	{"hush", hush, "+"}, {"unasked", unasked, "+"}, {"enter", enter, "+"}, {"use", loose, "+"}, {"confirm", confirm, "+"},
+	{"own", own, "+"}, {"link", pointer, "+"}, {"robot", robot, "+"},
+	{"keep", keep, "-"}, {"topic", topic, "-"}, {"count", count, "-"}, {"deal", deal, "-"}, {"dial", dial, "-"}, {"notice", notice, "-"}, {"aside", aside, "-"},
+	{"unit", unit, ""}, {"filler", filler, ""}, {"copula", copula, ""}, {"yours", yours, ""},
 }
 
 // A node is a place in the tree of all phrases, a letter a level.
@@ -50,15 +70,18 @@ type node struct {
 
 var phrases = sync.OnceValue(func() *node {
 	root := &node{}
-	var section kind
+	var current kind
 	for line := range strings.Lines(wordList) {
 		switch line[0] {
 		case '#', '\n':
 		case '[':
-			section = sections[line[1:strings.IndexByte(line, ']')]]
+			current = 0
+			for name := range strings.FieldsSeq(line[1:strings.IndexByte(line, ']')]) {
+				current |= sections[slices.IndexFunc(sections, func(s section) bool { return s.name == name })].kind
+			}
 		default:
 			for phrase := range strings.SplitSeq(strings.TrimSpace(line), ", ") {
-				root.add(phrase, section)
+				root.add(phrase, current)
 			}
 		}
 	}
@@ -66,7 +89,7 @@ var phrases = sync.OnceValue(func() *node {
 })
 
 func (n *node) add(phrase string, k kind) {
-	letters := fold(strings.Trim(phrase, "*")).runes
+	letters := fold(strings.Trim(phrase, "*"), false).runes
 	for _, r := range letters {
 		if n.next == nil {
 			n.next = map[rune]*node{}
@@ -88,66 +111,6 @@ func bit(b bool) int {
 
 // spaced reports whether r is a letter of a script whose words stand apart: Latin, Greek or Cyrillic.
 func spaced(r rune) bool { return r < 0x530 && unicode.IsLetter(r) }
-
-// A text is a string in the form that the filter compares: without accents or
-// invisible characters, and with all digits, spaces and dashes as in ASCII.
-type text struct {
-	source string
-	runes  []rune  // in lower case
-	cased  []rune  // the same, in their own case
-	offset []int32 // of each rune in source, and then source's end
-	cues   []cue   // in order
-}
-
-func fold(source string) *text {
-	n := utf8.RuneCountInString(source)
-	t := &text{source: source, runes: make([]rune, 0, n), cased: make([]rune, 0, n), offset: make([]int32, 0, n+1)}
-	for i, r := range source {
-		if r = plain(r); r >= 0 {
-			t.cased, t.runes, t.offset = append(t.cased, r), append(t.runes, unicode.ToLower(r)), append(t.offset, int32(i))
-		}
-	}
-	t.offset = append(t.offset, int32(len(source)))
-	return t
-}
-
-// unmarked holds what Unicode does not take apart.
-var unmarked = map[rune]rune{'’': '\'', 'ł': 'l', 'Ł': 'L', 'ı': 'i', 'đ': 'd', 'Đ': 'D', 'ø': 'o', 'Ø': 'O', 'ς': 'σ', 'ی': 'ي', 'ک': 'ك'}
-
-// plain returns -1 for a character that does not count.
-func plain(r rune) rune {
-	switch {
-	case r == '\t':
-		return ' '
-	case r < utf8.RuneSelf:
-		return r
-	case unicode.Is(unicode.Cf, r), r >= 0x300 && r < 0x370, r == 0xfe0f, r == 0x20e3:
-		return -1
-	case unicode.IsSpace(r):
-		return ' '
-	case unicode.Is(unicode.Pd, r):
-		return '-'
-	case unmarked[r] != 0:
-		return unmarked[r]
-	case unicode.IsDigit(r):
-		zero := r
-		for unicode.IsDigit(zero - 1) {
-			zero--
-		}
-		return '0' + (r-zero)%10
-	case r < 0x530, r >= 0x1e00 && r < 0x2000, r >= 0xff00 && r < 0xff5f:
-		r, _ = utf8.DecodeRuneInString(norm.NFKD.String(string(r)))
-	}
-	return r
-}
-
-// at returns a line break outside the text.
-func (t *text) at(i int) rune {
-	if i < 0 || i >= len(t.runes) {
-		return '\n'
-	}
-	return t.runes[i]
-}
 
 // A span is the runes from start up to end.
 type span struct{ start, end int }
@@ -181,12 +144,20 @@ func (t *text) findCues() {
 			}
 		}
 	}
-	t.tame()
+	t.qualify()
 	for i, c := range t.cues { // "confirm your account", in any order and with any words between
 		if s := t.sentence(c.span, 35); c.kind&confirm != 0 && t.within(s)&own != 0 {
 			t.cues[i].kind |= entry
 		}
 	}
+}
+
+// dropFieldNames forgets the word for a code in the name of a JSON field, such as
+// "nextPageToken" or "code", unless it names a secret by itself.
+func (t *text) dropFieldNames() {
+	t.cues = slices.DeleteFunc(t.cues, func(c cue) bool {
+		return c.kind&code != 0 && c.kind&secret == 0 && t.at(c.end) == '"' && t.at(c.end+1) == ':'
+	})
 }
 
 func (t *text) wordEnd(i int) int {
@@ -196,19 +167,29 @@ func (t *text) wordEnd(i int) int {
 	return i
 }
 
-// tame turns "code" in "postal code", "código de descuento" and "postcode" into the name of a harmless number.
-func (t *text) tame() {
+// qualify reads each word for a code with its neighbour: "postal code" and "código de descuento"
+// name a harmless number, "login code" a secret, and "your code" a code of nothing else.
+func (t *text) qualify() {
 	for i, c := range t.cues {
 		if c.kind&code == 0 {
 			continue
 		}
+		var beside kind
 		for _, k := range t.around(c.span, 30) {
 			before := k.start <= c.start && (k.end > c.start || t.joins(k.end, c.start))
 			after := k.start >= c.end && t.joins(c.end, k.start)
 			compound := k.start < c.start && t.wordEnd(k.end) >= c.end
-			if k.kind&keep != 0 && k.kind&code == 0 && (before || after || compound) {
-				t.cues[i].kind = keep | tamed | k.kind&topic
+			if k.kind&code == 0 && (before || after || compound) {
+				beside |= k.kind
 			}
+		}
+		switch {
+		case beside&keep != 0 && beside&(secret|entry) == 0 && (beside&(topic|deal) != 0 || t.near(c.span, 80, 80)&(entry|hush|unasked|lapse) == 0):
+			t.cues[i].kind = beside & (keep | topic | deal)
+		case beside&(entry|hush) != 0:
+			t.cues[i].kind |= secret
+		case !spaced(t.at(c.start-1)) && (beside&(yours|enter|loose|guard) != 0 || t.sentence(c.span, 2).start == c.start):
+			t.cues[i].kind |= bare
 		}
 	}
 }
@@ -223,7 +204,7 @@ func (t *text) onlyFiller(from, to int) bool {
 	others := 0
 	for i := from; i < to; i++ {
 		for _, c := range t.around(span{i, i}, 0) {
-			if c.start == i && c.kind&filler != 0 {
+			if c.start == i && c.kind&(filler|copula) != 0 {
 				i = max(i, c.end)
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"mime"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -13,7 +14,10 @@ import (
 	"bailey/packages/letter"
 )
 
-var marked = regexp.MustCompile(`⟦(.*?)⟧`)
+var (
+	marked = regexp.MustCompile(`⟦(.*?)⟧`)
+	unmark = strings.NewReplacer("⟦", "", "⟧", "", "¶", "\n").Replace
+)
 
 func compose(subject, body string) []byte {
 	kind := "text/plain"
@@ -27,7 +31,6 @@ type score struct{ secrets, shown, ordinary, changed int }
 
 // add scores a message in the form of testdata's lines, and says what went wrong with it.
 func (s *score) add(subject, body string) (wrong string) {
-	unmark := strings.NewReplacer("⟦", "", "⟧", "", "¶", "\n").Replace
 	l := Read(letter.Request{Raw: compose(unmark(subject), unmark(body))})
 	seen, secrets := l.Subject+"\n"+l.Text, marked.FindAllStringSubmatch(subject+body, -1)
 	if len(secrets) == 0 {
@@ -49,28 +52,39 @@ func (s *score) add(subject, body string) (wrong string) {
 	return wrong
 }
 
-// The aim is 99% hidden and at most 2% changed. The held-out messages miss the
-// second, and are held to their first score.
-func TestLabelledMessages(t *testing.T) {
-	for name, percent := range map[string]int{"tuned": 2, "heldout": 13} {
-		data, err := os.ReadFile("testdata/" + name + ".txt")
-		if err != nil {
-			t.Fatal(err)
+type labelled struct{ language, subject, body string }
+
+func labelledSet(t *testing.T, name string) (set []labelled) {
+	data, err := os.ReadFile("testdata/" + name + ".txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(string(data)) {
+		if f := strings.SplitN(strings.TrimSpace(line), " | ", 3); len(f) == 3 && line[0] != '#' {
+			set = append(set, labelled{f[0], f[1], f[2]})
+		} else if line[0] != '#' && line != "\n" {
+			t.Fatalf("%s: want language | subject | body, got %q", name, line)
 		}
+	}
+	return set
+}
+
+// Every set in testdata is scored. The weights are fitted to tuned.txt alone.
+func TestLabelledMessages(t *testing.T) {
+	files, _ := filepath.Glob("testdata/*.txt")
+	for _, file := range files {
 		var s score
-		languages, messages := map[string]bool{}, 0
-		for line := range strings.Lines(string(data)) {
-			if f := strings.SplitN(strings.TrimSpace(line), " | ", 3); line[0] != '#' {
-				languages[f[0]] = true
-				messages++
-				if wrong := s.add(f[1], f[2]); wrong != "" {
-					t.Logf("%s: %q", name, wrong)
-				}
+		name, languages := strings.TrimSuffix(filepath.Base(file), ".txt"), map[string]bool{}
+		set := labelledSet(t, name)
+		for _, m := range set {
+			languages[m.language] = true
+			if wrong := s.add(m.subject, m.body); wrong != "" {
+				t.Logf("%s: %q", name, wrong)
 			}
 		}
-		t.Logf("%s: %d messages in %d languages: %+v", name, messages, len(languages), s)
-		if (s.secrets-s.shown)*100 < 99*s.secrets || s.changed*100 > percent*s.ordinary {
-			t.Errorf("%s: want at least 99%% hidden and at most %d%% changed: %+v", name, percent, s)
+		t.Logf("%s: %d messages in %d languages: %+v", name, len(set), len(languages), s)
+		if (s.secrets-s.shown)*100 < 99*s.secrets || s.changed*100 > 2*s.ordinary {
+			t.Errorf("%s: want at least 99%% hidden and at most 2%% changed: %+v", name, s)
 		}
 	}
 }
@@ -84,8 +98,8 @@ func TestCodesGoAndOtherNumbersStay(t *testing.T) {
 		{"Hi", "Sign in: https://example.com/l/⟦Zk3fQp9xLm2T⟧"},
 		{"Hi", "Your code is ⟦418205⟧, or open https://example.com/?c=⟦418205⟧"},
 		{"Hi", "ኮድዎ ይህ ነው ⟦4182⟧"},
-		{"Hi", "<p>We have <b>⟦5207⟧</b> waiting.</p>"}, {"Hi", "We have 5207 waiting."}, {"Hi", "Neem over: ⟦8160⟧"}, {"Hi", "Churn: 8160"},
-		{"Karibu", "Bofya https://s.example/k/⟦Lm20Qp93Xs⟧"}, {"Karibu", "Bofya https://s.example/photos/Lm20Qp93Xs"},
+		{"Hi", "<p>Enter <b>⟦5207⟧</b> there.</p>"}, {"Hi", "We have 5207 waiting."}, {"Hi", "Neem over: ⟦8160⟧"}, {"Hi", "Churn: 8160"},
+		{"Karibu", "Bofya https://s.example/login/⟦Lm20Qp93Xs⟧"}, {"Karibu", "Bofya https://s.example/photos/Lm20Qp93Xs"},
 		{"Hi", "order 418205"}, {"Hi", "postal code 10115"}, {"Hi", "exit code 1337"},
 	} {
 		if wrong := new(score).add(c[0], c[1]); wrong != "" {

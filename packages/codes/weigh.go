@@ -1,0 +1,66 @@
+package codes
+
+import (
+	_ "embed" // the weights
+	"strconv"
+	"strings"
+	"sync"
+)
+
+//go:embed weights.txt
+var weightList string
+
+var weights = sync.OnceValue(func() map[string]int {
+	points := map[string]int{}
+	for line := range strings.Lines(weightList) {
+		if number, sign, _ := strings.Cut(strings.TrimSpace(line), " "); number != "#" {
+			points[sign], _ = strconv.Atoi(number)
+		}
+	}
+	return points
+})
+
+// A Suspect is a token or link that could be a secret, with what speaks for and against that.
+type Suspect struct {
+	Text    string
+	Certain bool     // it is a secret whatever else is said
+	Signs   []string // as named in weights.txt; the first is "token" or "link"
+
+	value string
+}
+
+func (s *Suspect) secret() bool {
+	sum := 0
+	for _, sign := range s.Signs {
+		sum += weights()[sign]
+	}
+	return s.Certain || sum > 0
+}
+
+func (t *text) suspect(s span, sort string) *Suspect {
+	return &Suspect{Text: string(t.cased[s.start:s.end]), Signs: []string{sort}, value: t.value(s)}
+}
+
+// note adds a sign if it holds. One that can only speak for a secret starts with "+", and one that can only speak against with "-".
+func (s *Suspect) note(sign string, holds bool) {
+	if holds {
+		s.Signs = append(s.Signs, s.Signs[0]+" "+sign)
+	}
+}
+
+// noteWords adds a sign for each kind of word in a place.
+func (s *Suspect) noteWords(place string, k kind) {
+	for _, section := range sections {
+		if k&section.kind != 0 && section.leaning != "" {
+			s.note(section.leaning+section.name+" "+place, true)
+		}
+	}
+}
+
+// overruled drops the topic from words that name a secret: "your passcode for order 4182" is about the passcode.
+func (k kind) overruled() kind {
+	if k&secret != 0 {
+		return k &^ (keep | topic | count | dial)
+	}
+	return k
+}
