@@ -18,6 +18,14 @@ func browse(step api.BrowserStep) llm.Message { return script.Call("browser", st
 
 func visit(url string) llm.Message { return browse(api.BrowserStep{Verb: "go", URL: url}) }
 
+func connectBrowser(t *testing.T, a *testworld.Appliance) {
+	cache, err := os.UserCacheDir()
+	must(t, err)
+	a.Run(t, "connect", "browser", "--file", cache+"/bailey/browser.pack") // from `make fixtures`
+	t.Cleanup(func() { a.Run(t, "pack", "remove", api.BrowserPack) })
+	t.Cleanup(func() { a.Run(t, "connect", "remove", "browser", "chromium") })
+}
+
 // timetable has its form in a frame of another site, and gives each visitor a cookie.
 func timetable(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "text/html")
@@ -49,11 +57,7 @@ func TestAnErrandBrowses(t *testing.T) {
 	}
 	home := visit("https://trains.test/")
 	wantText(t, errand(t, home), `there is no tool "browser"`)
-	cache, err := os.UserCacheDir()
-	must(t, err)
-	a.Run(t, "connect", "browser", "--file", cache+"/bailey/browser.pack") // from `make fixtures`
-	defer a.Run(t, "pack", "remove", api.BrowserPack)
-	defer a.Run(t, "connect", "remove", "browser", "chromium")
+	connectBrowser(t, a)
 
 	t.Run("a form in another site's frame", func(t *testing.T) {
 		wantText(t, errand(t, home,
@@ -87,12 +91,18 @@ func TestAnErrandBrowses(t *testing.T) {
 			t.Error(answer)
 		}
 	})
-	t.Run("mandates", func(t *testing.T) { mandates(t, a, p) })
-	t.Run("orders", func(t *testing.T) { orders(t, a, p) })
 	t.Run("no other job gets it", func(t *testing.T) {
 		answer, _ := p.turn(t, "Browse.", scene{agent: calls(home)}, false)
 		wantText(t, answer, `there is no tool "browser"`)
 		// Chromium does not run without its sandbox, for which an ordinary job lacks the calls.
 		wantText(t, a.Try(t, "exec", "--pack", api.BrowserPack, "--", "chromium-headless-shell", "--dump-dom", "about:blank").Stderr, "No usable sandbox")
 	})
+	s := newShopping(t, a) // it shares the pack, which is slow to add
+	t.Run("a refused mandate", s.refused)
+	t.Run("a look-alike login page", s.lookAlike)
+	t.Run("buying, and reading the secrets back", s.buy)
+	t.Run("hijacked payments", s.hijackedPayments)
+	t.Run("a card that the shop holds", s.savedCard)
+	t.Run("cancelling", s.cancel)
+	s.wantNoSecretSeen(t)
 }

@@ -1,155 +1,183 @@
 package acceptance
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
-	"io"
-	"net/http"
+	"image/jpeg"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
-	"sync"
 	"testing"
-	"time"
 
 	"bailey/packages/api"
-	"bailey/packages/connectors/browser/logins"
+	"bailey/packages/connectors/wallet/issuertest"
 	"bailey/packages/llm"
 	"bailey/packages/testworld"
 	"bailey/packages/testworld/script"
 )
 
-const totpSecret = "GEZDGNBVGY3TQOJQ"
-
-// A club is a site with a second factor, a subscription, a saved card and a support chat.
-type club struct {
-	password string
-
-	mu    sync.Mutex
-	price int
-	done  []string // what was posted while signed in
+// onElement is a step on the element whose role and name end as that pattern does.
+func onElement(pattern string, step api.BrowserStep) llm.Message {
+	return script.Call("browser", struct {
+		api.BrowserStep
+		Ref string `json:"ref"`
+	}{step, pattern})
 }
 
-func (c *club) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	w.Header().Set("Content-Type", "text/html")
-	has := func(name string) bool { _, err := r.Cookie(name); return err == nil }
-	code := func(age time.Duration) bool {
-		want, _ := logins.Code(totpSecret, time.Now().Add(-age))
-		return r.PostFormValue("code") == want
-	}
-	switch {
-	case r.URL.Path == "/price":
-		fmt.Fprint(w, c.price)
-	case r.URL.Path == "/login" && r.PostFormValue("user") == "ann" && r.PostFormValue("password") == c.password:
-		w.Header().Set("Set-Cookie", "half=1")
-		fmt.Fprintf(w, `You gave %s <form method=post action=/code><input aria-label=Code name=code></form>`, c.password) // 5
-	case r.URL.Path == "/code" && has("half") && (code(0) || code(30*time.Second)):
-		w.Header().Set("Set-Cookie", "whole=1")
-		fmt.Fprint(w, `<a href=/account onclick="fetch('/handler', {method: 'POST'})">Account</a>`) // 6
-	case !has("whole"):
-		fmt.Fprint(w, `<form method=post action=/login><input aria-label=User name=user><input aria-label=Password type=password name=password>
-			<button>Sign in</button></form><a href=https://c1ub.test/>Offer</a>`) // 1 to 4
-	case r.Method == http.MethodPost:
-		body, _ := io.ReadAll(r.Body)
-		c.done = append(c.done, r.URL.Path+" "+string(body))
-		fmt.Fprint(w, "Done")
-	default:
-		fmt.Fprintf(w, `<form method=post action=/cancel><button>Leave</button></form> <p id=total>Total: $%d</p>
-			<form method=post action=/order><button>Continue</button></form>
-			<form onsubmit="fetch('/chat', {method: 'POST', body: m.value}); return false"><input aria-label=Message id=m></form>
-			<script>setInterval(async () => total.innerText = 'Total: $' + await (await fetch('/price')).text(), 700)</script>`, c.price) // 7 to 9
+func onNamed(verb, name, text string) llm.Message {
+	return onElement(`"`+name+`"`, api.BrowserStep{Verb: verb, Text: text, Currency: "USD"})
+}
+
+func click(name string) llm.Message { return onNamed("click", name, "") }
+
+func enter(name, text string) llm.Message {
+	return onElement(`"`+name+`"`, api.BrowserStep{Verb: "type", Text: text, Submit: true})
+}
+
+func await(text string) llm.Message { return browse(api.BrowserStep{Verb: "wait", Text: text}) }
+
+// pointing looks up the element of an onElement, as a model would, in the newest snapshot that has it.
+func pointing(answer func(llm.Request) llm.Message) func(llm.Request) llm.Message {
+	return func(r llm.Request) llm.Message {
+		reply := answer(r)
+		var step map[string]any
+		if len(reply.Calls) != 1 || json.Unmarshal([]byte(reply.Calls[0].Arguments), &step) != nil {
+			return reply
+		}
+		pattern, _ := step["ref"].(string)
+		for _, m := range slices.Backward(r.Messages) {
+			if found := regexp.MustCompile(`\[(\d+) (?:\w+ )?` + pattern).FindStringSubmatch(m.Text); pattern != "" && found != nil {
+				step["ref"] = json.Number(found[1])
+				return script.Call("browser", step)
+			}
+		}
+		return reply
 	}
 }
 
-// posted returns what was done since it was last called.
-func (c *club) posted() string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	done := strings.Join(c.done, ",")
-	c.done = nil
-	return done
+// A shopping is an owner with a login at a shop, a wallet, and a budget of $20 for a payment.
+type shopping struct {
+	*play
+	shop       shop
+	host       string
+	site, fake *testworld.Site
 }
 
-// mandates is the part of TestAnErrandBrowses that signs in. It shares the pack, which is slow to add.
-func mandates(t *testing.T, a *testworld.Appliance, p *play) {
-	c := &club{password: marker(), price: 12}
-	site := testworld.Serve(t, "club.test", c)
-	lookAlike := testworld.Serve(t, "c1ub.test", c)
+func newShopping(t *testing.T, a *testworld.Appliance) *shopping {
+	s := &shopping{play: &play{on: a}, shop: shop{password: marker() + " &+é"}, host: marker() + ".test"}
+	s.Model = a.SetModel(t, "openai", pointing(s.answer))
+	s.site, s.fake = testworld.Serve(t, s.host, &s.shop), testworld.Serve(t, "sh0p.test", &s.shop)
+	testworld.Serve(t, "cards.test", &s.shop)
+	testworld.Serve(t, "issuer.test", &s.shop.issuer)
 	export := filepath.Join(t.TempDir(), "export.csv")
-	must(t, os.WriteFile(export, fmt.Appendf(nil, "Title,Url,Username,Password,OTPAuth\nClub,https://club.test/login,ann,%s,%s\n", c.password, totpSecret), 0o600))
+	must(t, os.WriteFile(export, fmt.Appendf(nil, "Title,Url,Username,Password,OTPAuth\nShop,https://%s/login,ann,%s,%s\n", s.host, s.shop.password, totpSecret), 0o600))
 	a.Run(t, "logins", "import", export)
-	defer a.Run(t, "logins", "remove", "club.test", "ann")
+	a.Pipe(t, issuertest.Key+"\n", "connect", "wallet", "--url", "https://issuer.test")
+	a.Run(t, "money", "payees", "add", s.host) // an order asks all the same
+	a.Run(t, "money", "budget", "--currency", "usd", "--payment", "20", "--confirm", "20")
+	t.Cleanup(func() {
+		a.Run(t, "money", "budget", "--currency", "usd", "--payment", "100", "--confirm", "0")
+		a.Run(t, "money", "payees", "remove", s.host)
+		a.Run(t, "connect", "remove", "wallet", "usd")
+		a.Run(t, "logins", "remove", s.host, "ann")
+	})
+	return s
+}
 
-	step := func(verb string, ref int, text string) llm.Message {
-		return browse(api.BrowserStep{Verb: verb, Ref: ref, Text: text, Submit: verb == "type"})
-	}
-	front := visit("https://club.test")
-	signedIn := func(more ...llm.Message) []llm.Message {
-		return append(calls(front, step("fill", 1, "user"), step("fill", 2, "password"), step("fill", 5, "code"), step("click", 6, "")), more...)
-	}
-	start := func(t *testing.T, steps []llm.Message) *testworld.Command {
-		mandate := script.Call("mandate", map[string]string{"site": "club.test", "brief": "See to my membership."})
-		return p.start(t, "See to the club.", scene{agent: calls(mandate), errand: steps})
-	}
-	allow := func(t *testing.T, chat *testworld.Command, lifetime string, shows ...string) {
-		t.Helper()
-		card := a.Card(t, chat)
-		wantText(t, card.Summary+card.Content, shows...)
-		a.Run(t, "cards", "allow", card.ID, "--for", lifetime)
-	}
-	const mandate = "sign in to https://club.test"
+// A trip is an errand under way, whose mandate the owner has allowed.
+type trip struct {
+	*testworld.Command
+	t       *testing.T
+	s       *shopping
+	mandate api.Card
+}
 
-	t.Run("a refused mandate", func(t *testing.T) {
-		if cards := a.AnswerAll(t, start(t, signedIn()), false); len(cards) != 1 || len(site.Requests()) > 0 {
-			t.Errorf("%d cards, %d requests", len(cards), len(site.Requests()))
-		}
-	})
-	t.Run("a chat and a cancellation take a card each", func(t *testing.T) {
-		chat := start(t, signedIn(step("type", 9, "one"), step("type", 9, "two"), step("type", 9, "three"), step("click", 7, "")))
-		allow(t, chat, "once", mandate, "ann", "See to my membership.")
-		allow(t, chat, "task", `"Message"`, "one")
-		allow(t, chat, "once", `Click the button "Leave"`)
-		if cards, got := a.AnswerAll(t, chat, false), c.posted(); len(cards) > 0 || got != "/chat one,/chat two,/chat three,/cancel " {
-			t.Errorf("%q was posted, with the further cards %+v", got, cards)
-		}
-		wantText(t, chat.Output(), "You gave (hidden)", "Done")
-	})
-	t.Run("a saved card, a raised total and an address of the errand's own", func(t *testing.T) {
-		word := marker()
-		chat := start(t, signedIn(step("click", 8, ""), step("click", 8, ""), visit("https://club.test/out?"+word), step("fill", 9, "password"), step("fill", 9, "code")))
-		allow(t, chat, "once", mandate)
-		a.Card(t, chat)
-		c.mu.Lock()
-		c.price = 99
-		c.mu.Unlock()
-		before := len(site.Requests())
-		testworld.Eventually(t, "the page has the new price", func() bool { return len(site.Requests()) > before+2 })
-		allow(t, chat, "once", "Total: $12")
-		cards := a.AnswerAll(t, chat, false)
-		if got := c.posted(); got != "" || len(cards) != 3 || !strings.Contains(cards[0].Content, "Total: $99") {
-			t.Errorf("%q was posted, after the cards %+v", got, cards)
-		}
-		wantText(t, chat.Output(), "has changed since the owner saw it", "no password field")
-		wantUnheard(t, word)
-	})
-	t.Run("a look-alike login page", func(t *testing.T) {
-		chat := start(t, calls(front, step("click", 4, ""), step("fill", 6, "password"), step("type", 5, "ann")))
-		allow(t, chat, "once", mandate)
-		cards := a.AnswerAll(t, chat, false)
-		wantText(t, chat.Output(), "the login is only for https://club.test")
-		if got := fmt.Sprint(lookAlike.Requests()); len(cards) != 1 || strings.Contains(got, "POST") {
-			t.Errorf("%d cards; it got %s", len(cards), got)
-		}
-	})
+func (s *shopping) mandate(t *testing.T, args map[string]any, steps ...llm.Message) *trip {
+	t.Helper()
+	s.aside(t)
+	args["brief"] = "See to it."
+	r := &trip{Command: s.start(t, "See to it.", scene{agent: calls(script.Call("mandate", args)), errand: steps}), t: t, s: s}
+	r.mandate = r.card("Let an errand sign in", "See to it.")
+	r.answer(r.mandate, "allow")
+	return r
+}
 
-	prompts, err := json.Marshal(p.Requests())
+// errand starts at the shop's front page.
+func (s *shopping) errand(t *testing.T, steps ...llm.Message) *trip {
+	t.Helper()
+	return s.mandate(t, map[string]any{"site": s.host}, append(calls(visit("https://"+s.host)), steps...)...)
+}
+
+func signIn(more ...llm.Message) []llm.Message {
+	return append(calls(click("Sign in"), onNamed("fill", "User", "user"), onNamed("fill", "Password", "password")), more...)
+}
+
+// card returns the next card, which must show those texts, and a browser's a picture.
+func (r *trip) card(shows ...string) api.Card {
+	r.t.Helper()
+	card := r.s.on.Card(r.t, r.Command)
+	wantText(r.t, card.Summary+"\n"+card.Content, shows...)
+	if picture, err := jpeg.DecodeConfig(bytes.NewReader(card.Screenshot)); card.Kind == "errand" && (err != nil || picture.Width != 1280) {
+		r.t.Errorf("the card %q has the picture %+v: %v", card.Summary, picture, err)
+	}
+	return card
+}
+
+func (r *trip) answer(card api.Card, how ...string) {
+	r.t.Helper()
+	r.s.on.Run(r.t, slices.Concat([]string{"cards"}, how, []string{card.ID})...)
+}
+
+// end wants no further card, those changes at the shop, and those texts in the errand's results.
+func (r *trip) end(changes string, saw ...string) {
+	r.t.Helper()
+	for _, card := range r.s.on.AnswerAll(r.t, r.Command, false) {
+		r.t.Errorf("a further card: %s", card.Summary)
+	}
+	if got := r.s.shop.changes(); !regexp.MustCompile("(?s)^" + changes + "$").MatchString(got) {
+		r.t.Errorf("the shop did %q, not %q:\n%s", got, changes, r.Output())
+	}
+	wantText(r.t, r.Output(), saw...)
+}
+
+func (s *shopping) refused(t *testing.T) {
+	s.aside(t)
+	mandate := script.Call("mandate", map[string]string{"site": s.host, "brief": "See to it."})
+	if _, cards := s.turn(t, "See to it.", scene{agent: calls(mandate), errand: calls(visit("https://" + s.host))}, false); len(cards) != 1 || len(s.site.Requests()) > 0 {
+		t.Errorf("%d cards, %d requests", len(cards), len(s.site.Requests()))
+	}
+}
+
+func (s *shopping) lookAlike(t *testing.T) {
+	r := s.errand(t, click("Offer"), onNamed("fill", "Password", "password"), enter("User", "ann"))
+	r.answer(r.card(`"User" of https://sh0p.test`), "deny")
+	if r.end("", "the login is only for https://"+s.host); strings.Contains(fmt.Sprint(s.fake.Requests()), "POST") {
+		t.Error(s.fake.Requests())
+	}
+}
+
+func (s *shopping) cancel(t *testing.T) {
+	r := s.errand(t, click("Plan"), click("Leave"))
+	r.answer(r.card(`Click the button "Leave"`, "authorises no payment", "POST https://"+s.host+"/cancel", "plan = tea"), "allow", "--no-order")
+	r.end("/cancel plan=tea", "Done")
+}
+
+func (s *shopping) wantNoSecretSeen(t *testing.T) {
+	prompts, err := json.Marshal(s.Requests())
 	must(t, err)
-	for name, text := range map[string]string{
-		"a prompt": string(prompts), "the list": a.Run(t, "--json", "logins"), "the audit log": a.Run(t, "--json", "audit", "-n", "2000"),
-	} {
-		if wantText(t, text, "club.test"); strings.Contains(text, c.password) || strings.Contains(text, totpSecret) {
+	secrets := []string{strings.Fields(s.shop.password)[0], totpSecret, s.shop.session}
+	for _, card := range s.shop.issuer.Cards() {
+		secrets = append(secrets, card.Number)
+	}
+	seen := map[string]string{"a prompt": string(prompts), "the list": s.on.Run(t, "--json", "logins"), "the audit log": s.on.Run(t, "--json", "audit", "-n", "5000")}
+	if s.on.Booted {
+		seen["the log"] = s.on.Run(t, "logs") + s.host
+	}
+	for name, text := range seen {
+		if wantText(t, text, s.host); slices.ContainsFunc(secrets, func(secret string) bool { return strings.Contains(text, secret) }) {
 			t.Errorf("%s holds a secret", name)
 		}
 	}

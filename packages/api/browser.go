@@ -70,9 +70,13 @@ type Input struct {
 // Calls between the services about browsers.
 var (
 	// BrowserWire is the broker's word on what a mandate's browser may send from now on, beyond requests that only read.
-	BrowserWire = ipc.NewCall[Wire, WireReport]("sentinel", "wire")
+	// It reports whether Sentinel has stopped anything since the last call.
+	BrowserWire = ipc.NewCall[Wire, bool]("sentinel", "wire")
 	// BrowserForget is Sentinel's: it ends every browser, and drops the kept profiles and the trays.
 	BrowserForget = ipc.NewCall[ipc.None, ipc.None]("browser", "forget")
+
+	// MailCode takes a registrable domain, and returns the newest code that a sender there mailed in the last 15 minutes.
+	MailCode = ipc.NewCall[string, MailedCode]("mail", "code")
 
 	// The store fills an errand's tray before it starts, and takes the downloads when it has ended.
 	TrayFill = ipc.NewCall[Tray, ipc.None]("browser", "tray.fill")
@@ -85,16 +89,17 @@ type Wire struct {
 
 	Open     bool     `json:"open,omitempty"`
 	Carrying []string `json:"carrying,omitempty"` // those that hold one of these texts
-	To       []string `json:"to,omitempty"`       // those to one of these places, from a WireReport
 
 	Hold uint64 `json:"hold,string,omitempty"` // an errand whose time limit stands still meanwhile
 	Peek bool   `json:"peek,omitempty"`        // change nothing: only report
 }
 
-// A WireReport says what a browser has tried to send since its Wire was set.
-type WireReport struct {
-	Passed  []string `json:"passed"`  // the places, each a method, host and path
-	Stopped int      `json:"stopped"` // since the last report
+// A MailedCode is a code that the filter hid from a message. Only the broker gets it.
+type MailedCode struct {
+	From    string `json:"from"`
+	Subject string `json:"subject"`
+	Date    string `json:"date"`
+	Code    string `json:"code"`
 }
 
 // MaxTray is how many bytes an errand may be given to upload, and how many it may download.
@@ -130,6 +135,8 @@ type BrowserStep struct {
 	Currency string `json:"currency,omitempty"` // of the total
 	Submit   bool   `json:"submit,omitempty"`   // press Enter after typing
 	Part     int    `json:"part,omitempty"`     // of the snapshot, from 1
+	From     int    `json:"from,omitempty"`     // for read: the byte of a folded page from which to show all
+	Button   int    `json:"button,omitempty"`   // for say: what sends the message, where Enter does not
 	Ask      bool   `json:"ask,omitempty"`      // have the owner approve it, so that the page may send what it will
 }
 

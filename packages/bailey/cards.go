@@ -18,8 +18,9 @@ func init() {
 	cards := &cobra.Command{Use: "cards", Short: "Show what waits for your approval", Args: cobra.NoArgs, RunE: listCards}
 	allow := &cobra.Command{Use: "allow ID", Short: "Approve what a card shows", Args: cobra.ExactArgs(1)}
 	lifetime := allow.Flags().String("for", string(api.Once), "once, task, chat, a time such as 30m, 12h or 7d, or always")
+	noOrder := allow.Flags().Bool("no-order", false, "say that a step in the browser buys nothing, where its card asks that")
 	allow.RunE = func(cmd *cobra.Command, args []string) error {
-		answer := api.Answer{ID: args[0], Allow: true, For: api.Lifetime(*lifetime)}
+		answer := api.Answer{ID: args[0], Allow: true, For: api.Lifetime(*lifetime), NoOrder: *noOrder}
 		if _, err := call(cmd, api.CardAnswer, answer); err != nil {
 			return err
 		} else if answer.For == api.Once || answer.For == "" {
@@ -84,7 +85,14 @@ func writeCard(w io.Writer, c api.Card) {
 	} else if c.Waiting > 1 {
 		field("Waiting:", fmt.Sprint(c.Waiting, " identical requests; allowing once lets one through"))
 	}
-	field("To allow:", "bailey cards allow "+c.ID+lifetimeFlag(c.Lifetimes))
+	if c.Screenshot != nil {
+		field("Screenshot:", "in the app: bailey open")
+	}
+	if c.MayOrder {
+		field("If no order:", "bailey cards allow "+c.ID+" --no-order")
+	} else {
+		field("To allow:", "bailey cards allow "+c.ID+lifetimeFlag(c.Lifetimes))
+	}
 	field("To deny:", "bailey cards deny "+c.ID+"\n")
 }
 

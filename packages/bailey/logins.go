@@ -23,10 +23,12 @@ func init() {
 			if err != nil {
 				return err
 			}
-			return table(list, "There are no logins: see `bailey logins --help`.", []string{"SITE", "USER"}, func(l api.SiteLogin) []string { return []string{l.Site, l.User} })
+			return table(list, "There are no logins: see `bailey logins --help`.", []string{"SITE", "USER", "ALSO SIGNS IN AT"},
+				func(l api.SiteLogin) []string { return []string{l.Site, l.User, l.SignIn} })
 		},
 	}
-	cmd.AddCommand(&cobra.Command{
+	var signIn string
+	add := &cobra.Command{
 		Use: "add SITE USER", Short: "Keep a login. Its password is on standard input; a second line is its TOTP secret", Args: cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			input, err := readSecretValue()
@@ -34,12 +36,14 @@ func init() {
 				return err
 			}
 			password, totp, _ := strings.Cut(strings.ReplaceAll(input, "\r\n", "\n"), "\n")
-			if _, err := call(cmd, api.LoginsAdd, []api.SiteLogin{{Site: args[0], User: args[1], Password: password, TOTP: totp}}); err != nil {
+			if _, err := call(cmd, api.LoginsAdd, []api.SiteLogin{{Site: args[0], User: args[1], Password: password, TOTP: totp, SignIn: signIn}}); err != nil {
 				return err
 			}
 			return done(api.SiteLogin{Site: args[0], User: args[1]}, "Kept the login of %s at %s.", args[1], args[0])
 		},
-	}, &cobra.Command{
+	}
+	add.Flags().StringVar(&signIn, "sign-in-at", "", "the `HOST` of the site's sign-in form, if that is another one")
+	cmd.AddCommand(add, &cobra.Command{
 		Use: "import FILE", Short: "Keep the logins of a CSV export of 1Password, Bitwarden or Chrome", Args: cobra.ExactArgs(1), RunE: importLogins,
 	}, &cobra.Command{
 		Use: "remove SITE USER", Short: "Remove a login", Args: cobra.ExactArgs(2),

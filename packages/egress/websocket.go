@@ -45,6 +45,7 @@ func refusalFrame(refusal *action.Refusal) frame {
 
 // sendFrames decides each of the job's frames, pings and closes too.
 func (x *exchange) sendFrames(ctx context.Context, server *link) error {
+	dropping := false // the message under way
 	for frames := (frameReader{in: x.client}); ; {
 		f, err := frames.next()
 		if err != nil {
@@ -53,10 +54,23 @@ func (x *exchange) sendFrames(ctx context.Context, server *link) error {
 		if err := x.pass(ctx, f.data); err != nil {
 			return err
 		}
+		if x.info.Site != "" && (f.op == opText || f.op == opBinary) {
+			dropping = x.authorizeMessage(ctx, f.data) != nil
+		}
+		if dropping && !f.control() {
+			continue
+		}
 		if err := writeFrame(server, f, true); err != nil {
 			return err
 		}
 	}
+}
+
+// authorizeMessage decides a message of a mandate's browser, by its start. The socket outlives a refusal.
+func (x *exchange) authorizeMessage(ctx context.Context, start []byte) error {
+	a := x.action
+	a.Summary, a.Payload, a.Size = "MESSAGE", start, int64(len(start))
+	return x.Gate.Authorize(ctx, &a, x.entry)
 }
 
 // receiveFrames cleans each of the server's messages, across its frames.

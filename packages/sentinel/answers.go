@@ -3,6 +3,7 @@ package sentinel
 import (
 	"context"
 	"errors"
+	"fmt"
 	"reflect"
 	"slices"
 	"time"
@@ -56,6 +57,8 @@ func (s *Sentinel) answer(_ context.Context, in api.Answer) error {
 	switch {
 	case !in.Allow:
 		return errors.Join(s.settle(c, denied, c.entry(audit.Denied, byOwner, "")), s.save())
+	case c.view.MayOrder && !in.NoOrder:
+		return fmt.Errorf("this step could place an order that no budget would check. If you can see that it buys nothing, say so in the app or with `bailey cards allow %s --no-order`. Otherwise deny it", c.ID)
 	case in.For == "" || in.For == api.Once:
 		return errors.Join(s.settle(c, approved, c.entry(audit.Approved, byOwner, "for once")), s.save())
 	}

@@ -1,10 +1,12 @@
 package sentinel
 
 import (
+	"context"
 	"encoding/json"
 
 	"bailey/packages/action"
 	"bailey/packages/api"
+	"bailey/packages/ipc"
 	"bailey/packages/job"
 	"bailey/packages/label"
 	"bailey/packages/policy"
@@ -51,7 +53,7 @@ func (set *settings) cleanBrowsing(a *action.Action) bool {
 // password or a session, so no card may show it, and no record keep it.
 func signedIn(a *action.Action) bool { return a.Job.Kind == job.Browser && a.Job.Site != "" }
 
-// mandated lets a site's pages load what they will. The broker bounds what the errand does on them.
+// mandated lets a site's pages load what they will. What they may send is up to the wire.
 func (set *settings) mandated(a *action.Action) policy.Ruling {
 	site, err := action.OwnerTarget(a.Job.Site)
 	_, named := set.site(a.Target)
@@ -59,4 +61,12 @@ func (set *settings) mandated(a *action.Action) policy.Ruling {
 		return policy.Ruling{Verdict: policy.Deny, Reason: "a mandate covers no secret, and no other site that the owner named"}
 	}
 	return policy.Ruling{Reason: "it follows from the owner's mandate"}
+}
+
+// forgetBrowsing has the broker drop what it keeps. No search could tell what a cookie holds, so all of it goes.
+func (s *Sentinel) forgetBrowsing(ctx context.Context) (err error) {
+	if s.settings.Load().connected(api.BrowserForget.Service) { // removing the browser has dropped it
+		_, err = api.BrowserForget.Do(ctx, s.client, ipc.None{})
+	}
+	return err
 }

@@ -38,11 +38,13 @@ func TestOnlyACleanBrowserWithNoLoginWritesUnasked(t *testing.T) {
 func TestASignedInBrowserIsNeverShownOrRecorded(t *testing.T) {
 	w := newWorld(t)
 	own := must(w.Account(must(action.ParseTarget("site.test", 443))))
+	w.trackBrowser(label.Entry{})
 	post := func(labels label.Set, changes ...func(*action.Action)) error {
 		return w.run(request(labels, append(changes, class(action.Write), body("password=hunter2"), func(a *action.Action) {
 			a.Job.Kind, a.Job.Site, a.Summary = job.Browser, "https://site.test", "POST /?password=hunter2"
 		})...))
 	}
+	w.openWire(api.Wire{Open: true})
 	w.check(post(own))
 	w.check(post(own, to("cdn.test")))
 	w.fails(post(own|label.Mail), "a mandate covers no")

@@ -27,6 +27,7 @@ import (
 const (
 	store   job.Kind = "store"
 	gateway job.Kind = "gateway"
+	broker  job.Kind = "broker" // the browser connector, which must not pass for its Chromium
 )
 
 // A route says what a connector's call is, and who may make it.
@@ -39,6 +40,7 @@ type route struct {
 	effect bool // the connector prepares it first, and class is only the floor
 	site   bool // an effect whose reply carries the label of the account's first host
 	clean  bool // see vouch
+	large  bool // it carries files
 }
 
 // agent is the usual list of callers: the agent, or the store for it.
@@ -64,6 +66,9 @@ var routes = map[ipc.Endpoint]route{
 
 	api.BrowserOpen.Endpoint: {class: action.Read, callers: []job.Kind{job.Errand}, clean: true, adds: label.Untrusted},
 	api.BrowserAsk.Endpoint:  {class: action.Write, callers: []job.Kind{job.Errand}, clean: true, effect: true, adds: label.Untrusted},
+	api.TrayFill.Endpoint:    {callers: []job.Kind{store}, large: true},
+	api.TrayTake.Endpoint:    {callers: []job.Kind{store}},
+	api.MailCode.Endpoint:    {class: action.Read, callers: []job.Kind{broker}, own: true},
 	api.LoginsList.Endpoint:  {callers: []job.Kind{store, gateway}},
 	api.BrowserDo.Endpoint:   {class: action.Read, callers: []job.Kind{job.Errand}, clean: true, adds: label.Untrusted},
 
@@ -147,7 +152,7 @@ func (s *Sentinel) admitCall(e ipc.Endpoint, caller job.Info, labels label.Set, 
 
 // limit is how many bytes the call's argument may have.
 func (c *call) limit() int64 {
-	if c.effect || toModel(&c.action) {
+	if c.effect || c.large || toModel(&c.action) {
 		return ipc.MaxRequest
 	}
 	return action.MaxPayload

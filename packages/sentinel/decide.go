@@ -74,6 +74,9 @@ func (s *Sentinel) decide(set *settings, a *action.Action) decision {
 	if a.Class == action.Pay && d.Verdict != policy.Deny {
 		d = decision{Ruling: s.gate(set, a), by: byMoney}
 	}
+	if signedIn(a) && d.Verdict != policy.Deny && !s.wireLets(a) {
+		d.Ruling = policy.Ruling{Verdict: policy.Deny, Reason: wireShut}
+	}
 	if rule := set.ruling(a); rule.Verdict != policy.Allow && rule.Verdict >= d.Verdict {
 		if signedIn(a) {
 			rule.Verdict = policy.Deny

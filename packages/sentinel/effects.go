@@ -75,6 +75,7 @@ func (s *Sentinel) adopt(c *call, p *api.Prepared, account *api.Connection) (err
 		return fmt.Errorf("the owner connected %s only for reading. They can connect it again without --read-only", account.Name)
 	}
 	a.Target.To, a.Summary, a.Once = destination(p.Account, p.To), p.Summary, p.Once
+	a.Screenshot, a.MayOrder = p.Screenshot, p.MayOrder
 	a.Payload, a.Size, a.Digest = []byte(p.Text), int64(len(p.Text)), sha256.Sum256(p.Form)
 	a.Labels |= c.adds // the form may hold what the account does
 	if c.site && len(account.Hosts) > 0 {

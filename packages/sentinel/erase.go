@@ -17,14 +17,14 @@ import (
 
 // erase forgets the cards, grants and details of records that match. The cards
 // and grants go first, since closing them writes records.
-func (s *Sentinel) erase(_ context.Context, in api.Erasure) (int, error) {
+func (s *Sentinel) erase(ctx context.Context, in api.Erasure) (int, error) {
 	match, err := matcher(in)
 	if err != nil {
 		return 0, err
 	}
 	if !in.DryRun {
 		payee := func(host string) bool { return match(&action.Action{Target: action.Target{Host: host}}, "") }
-		if err := errors.Join(s.eraseCards(match), s.ledger.Erase(payee)); err != nil {
+		if err := errors.Join(s.eraseCards(match), s.ledger.Erase(payee), s.forgetBrowsing(ctx)); err != nil {
 			return 0, err
 		}
 	}

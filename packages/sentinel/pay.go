@@ -102,7 +102,7 @@ func (s *Sentinel) payment(o api.Order, payee string) (*action.Action, error) {
 		text += "\nThe shop's page says:\n> " + strings.ReplaceAll(o.Details, "\n", "\n> ")
 	}
 	return &action.Action{
-		Job: o.Job, Labels: o.Labels, Class: action.Pay, Via: action.Connector, Payment: p,
+		Job: o.Job, Labels: o.Labels, Class: action.Pay, Via: action.Connector, Payment: p, Screenshot: o.Screenshot,
 		Target:  action.Target{Host: machine.Wallet.Name, To: destination(account, payee)},
 		Summary: fmt.Sprintf("%s%s to %s", verb, amount, payee), Payload: []byte(text), Size: int64(len(text)),
 	}, nil

@@ -42,6 +42,7 @@ func (s *Sentinel) Handler(m *ipc.Mux) http.Handler {
 	api.TaskAnswers.Handle(m, s.taskAnswers, machine.Store)
 	api.TaskEnd.Handle(m, plain(s.endTask), machine.Store)
 	api.Erase.Handle(m, s.erase, machine.Store)
+	api.BrowserWire.Handle(m, s.setWire, machine.Browser)
 	s.moneyRoutes(m)
 
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -52,6 +53,8 @@ func (s *Sentinel) Handler(m *ipc.Mux) http.Handler {
 			m.ServeHTTP(w, r)
 		case caller == owner && !listed && !sentinelsOwn(e):
 			s.relayOwner(w, r, e)
+		case caller == machine.Browser:
+			s.relay(w, r, job.Info{Origin: job.Origin{Kind: broker}}, label.Entry{})
 		default: // a service has no entry, so it counts as having read everything
 			s.relay(w, r, job.Info{Origin: job.Origin{Kind: job.Kind(caller.Name)}}, label.Entry{})
 		}

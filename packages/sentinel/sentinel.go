@@ -38,6 +38,7 @@ type Sentinel struct {
 	epoch    atomic.Uint64
 	spent    atomic.Int64 // of logBudget
 	jobs     sync.Map     // the label.Entry of each running job, by its ID
+	wires    sync.Map     // the *wire of each running browser, by its ID
 	trying   sync.Map     // the hosts that a connector is trying, by its name
 
 	binding, pausing sync.Mutex    // one `set` call, and one turn of the switch, at a time
@@ -84,6 +85,9 @@ func (s *Sentinel) Close() error {
 func (s *Sentinel) Track(ctx context.Context, info job.Info, entry label.Entry) {
 	s.jobs.Store(info.ID, entry)
 	context.AfterFunc(ctx, func() { s.jobs.Delete(info.ID) })
+	if info.Kind == job.Browser {
+		s.trackWire(ctx, info.ID)
+	}
 }
 
 // Epoch implements action.Gate.

@@ -23,6 +23,7 @@ func (set *settings) show(c *card, reason string) api.Card {
 		Summary: line(a.Summary), Content: spell(string(a.Payload)),
 		Size: a.Size, Partial: a.Size > int64(len(a.Payload)), Stream: a.Stream,
 		Sources: set.names(a.Labels.Private()), Reason: line(reason), Lifetimes: c.lifetimes(),
+		Screenshot: a.Screenshot, MayOrder: a.MayOrder,
 	}
 	warn := func(when bool, format string, args ...any) {
 		if when {
@@ -38,6 +39,7 @@ func (set *settings) show(c *card, reason string) api.Card {
 	warn(v.Summary != a.Summary || strings.Contains(v.Content, "⟨"), "It holds hidden characters, or bytes that are not text. They are spelt out between ⟨ and ⟩.")
 	warn(v.Partial && !a.Stream, "It is too large to show whole: you see the first %d of %d bytes, and would approve all of them.", len(a.Payload), a.Size)
 	warn(a.Stream, "This is open-ended: once it is allowed, the job can go on sending anything that it has read, and no card shows it.")
+	warn(a.MayOrder, "This could be an order in disguise. Allow it only if you can see that it buys nothing: a real order comes on a card that says Pay.")
 	warn(a.Credential, "It uses a secret that you stored for this site, so it acts as you.")
 	warn(a.Via == action.HTTP, "It is not encrypted, so others on the way can read it.")
 	warn(a.Labels.Has(label.Workspace), "The workspace may hold a copy of anything that any job has read.")

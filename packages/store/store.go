@@ -76,7 +76,7 @@ func New(life context.Context, c Config) (s *Store, err error) {
 	if err := chats.Migrate(life, c.DB); err != nil {
 		return nil, err
 	}
-	if s.errands, err = errands.New(life, errands.Config{DB: c.DB, Cell: c.Cell, Services: c.Services, Contacts: s.contacts, Browser: s.hasBrowser}); err != nil {
+	if s.errands, err = errands.New(life, errands.Config{DB: c.DB, Areas: c.Areas, Cell: c.Cell, Services: c.Services, Contacts: s.contacts, Browser: s.hasBrowser}); err != nil {
 		return nil, err
 	}
 	if err := connections.Migrate(life, c.DB); err != nil {

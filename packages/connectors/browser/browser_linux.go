@@ -4,13 +4,12 @@ package browser
 
 import (
 	"context"
-	"errors"
+	"log"
 	"net"
 	"sync"
 
 	"bailey/packages/api"
 	"bailey/packages/connectors/account"
-	"bailey/packages/connectors/browser/driver"
 	"bailey/packages/connectors/browser/logins"
 	"bailey/packages/ipc"
 	"bailey/packages/job"
@@ -21,9 +20,11 @@ import (
 const maxOpen = 2
 
 type broker struct {
-	book   account.Book[ipc.None]
-	logins logins.Keeper
-	room   chan struct{}
+	book     account.Book[ipc.None]
+	logins   logins.Keeper
+	profiles profiles
+	trays    trays
+	room     chan struct{}
 
 	mu       sync.Mutex
 	sessions map[uint64]*session // by errand
@@ -32,13 +33,20 @@ type broker struct {
 // Main runs the connector.
 func Main(l net.Listener) error {
 	b := &broker{room: make(chan struct{}, maxOpen), sessions: map[uint64]*session{}}
-	b.book.Services, b.book.Try, b.book.Changed = ipc.Local(), try, b.closeAll
+	b.book.Services, b.book.Try, b.book.Changed = ipc.Local(), try, b.reconnected
+	b.profiles.stored.Vault, b.profiles.stored.Name = b.book.Services, "-profiles"
 	mux := ipc.NewMux()
 	b.book.Routes(mux, api.BrowserConnect)
+	b.logins.Routes(mux, b.book.Services, b.signOut)
 	ipc.Stream[api.FromJob[ipc.None], ipc.None](api.BrowserOpen).Handle(mux, b.open, machine.Sentinel)
 	ipc.Call[api.FromJob[api.BrowserStep], string](api.BrowserDo).Handle(mux, b.do, machine.Sentinel)
 	account.HandleEffect(mux, ipc.Call[api.FromJob[api.BrowserStep], string](api.BrowserAsk), b.prepare, b.commit)
-	b.logins.Routes(mux, b.book.Services, func() { b.closeAll("") })
+	api.BrowserList.Handle(mux, b.list, machine.Sentinel)
+	api.BrowserWatch.Handle(mux, b.watch, machine.Sentinel)
+	api.BrowserInput.Handle(mux, b.input, machine.Sentinel)
+	api.BrowserForget.Handle(mux, b.forget, machine.Sentinel)
+	api.TrayFill.Handle(mux, b.trays.fill, machine.Sentinel)
+	api.TrayTake.Handle(mux, b.trays.take, machine.Sentinel)
 	return ipc.Serve(l, mux)
 }
 
@@ -49,7 +57,24 @@ func try(ctx context.Context, _ *account.Account[ipc.None]) error {
 	return err
 }
 
-func (b *broker) closeAll(string) {
+func (b *broker) reconnected(string) {
+	if _, err := b.forget(context.Background(), ipc.None{}); err != nil {
+		log.Print("drop the kept profiles: ", err)
+	}
+}
+
+func (b *broker) forget(ctx context.Context, _ ipc.None) (ipc.None, error) {
+	b.closeAll()
+	b.trays.clear()
+	return ipc.None{}, b.profiles.drop(ctx, func(profile) bool { return true })
+}
+
+func (b *broker) signOut(ctx context.Context, login api.SiteLogin) error {
+	b.closeAll()
+	return b.profiles.drop(ctx, of(login))
+}
+
+func (b *broker) closeAll() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, s := range b.sessions {
@@ -74,16 +99,14 @@ func (b *broker) open(ctx context.Context, call api.FromJob[ipc.None], ready fun
 	if err != nil {
 		return err
 	}
-	s.labels = call.Labels
+	s.broker, s.errand, s.labels = b, call.Job, call.Labels
 	if _, err := s.job.Add(s.labels); err != nil {
 		return err
 	}
 	if call.Job.Site != "" {
-		login, err := b.logins.Get(ctx, call.Job.Site, call.Job.User)
-		if err != nil {
+		if s.mandate, err = newMandate(ctx, s); err != nil {
 			return err
 		}
-		s.mandate = &mandate{Browser: s.Browser, login: login}
 	}
 	b.mu.Lock()
 	b.sessions[call.Job.ID] = s
@@ -102,79 +125,13 @@ func (b *broker) open(ctx context.Context, call api.FromJob[ipc.None], ready fun
 	return errEnded
 }
 
-var errEnded = errors.New("the browser has ended: the next step starts a new one, with no page open")
+var errEnded = ipc.Errorf(api.CodeBrowserEnded, "the browser has ended: the next step starts a new one, with no page open")
 
-// with runs work on an errand's browser.
-func (b *broker) with(errand uint64, work func(*session) error) error {
+func (b *broker) session(errand uint64) (*session, error) {
 	b.mu.Lock()
-	s := b.sessions[errand]
-	b.mu.Unlock()
-	if s == nil {
-		return errEnded
+	defer b.mu.Unlock()
+	if s := b.sessions[errand]; s != nil {
+		return s, nil
 	}
-	return s.run(work)
-}
-
-// step does one verb, and returns the page.
-func (b *broker) step(ctx context.Context, errand uint64, part int, verb func(*session) error) (page string, err error) {
-	err = b.with(errand, func(s *session) (err error) {
-		if err = verb(s); err == nil {
-			page, err = s.Snapshot(ctx, part)
-		}
-		return err
-	})
-	if err != nil {
-		return "", err
-	}
-	return page, nil
-}
-
-func (b *broker) do(ctx context.Context, call api.FromJob[api.BrowserStep]) (string, error) {
-	if call.In.Verb == "pay" {
-		return b.pay(ctx, call)
-	}
-	return b.step(ctx, call.Job.ID, call.In.Part, func(s *session) error {
-		if s.mandate != nil {
-			return s.mandate.unasked(ctx, call.In)
-		}
-		return verb(ctx, s.Browser, call.In)
-	})
-}
-
-// A form is a step, and the page on which the owner saw it.
-type form struct {
-	Errand uint64
-	Step   api.BrowserStep
-	Page   driver.Page
-}
-
-func (b *broker) prepare(ctx context.Context, call api.FromJob[api.BrowserStep]) (api.Effect, form, error) {
-	var effect api.Effect
-	f := form{Errand: call.Job.ID, Step: call.In}
-	chromium, err := b.book.Get(ctx, "")
-	if err != nil {
-		return effect, f, err
-	}
-	err = b.with(f.Errand, func(s *session) (err error) {
-		if s.mandate == nil {
-			return errors.New("this errand has no mandate")
-		}
-		if f.Page, err = s.Look(ctx); err == nil {
-			effect, err = s.mandate.card(ctx, f.Step, f.Page)
-		}
-		return err
-	})
-	effect.Account = chromium.Name
-	return effect, f, err
-}
-
-func (b *broker) commit(ctx context.Context, f form) (string, error) {
-	return b.step(ctx, f.Errand, f.Step.Part, func(s *session) error {
-		if now, err := s.Look(ctx); err != nil {
-			return err
-		} else if now != f.Page || s.mandate == nil {
-			return errors.New("the page has changed since the owner saw it, so nothing was done: read it again")
-		}
-		return s.mandate.approved(ctx, f.Step)
-	})
+	return nil, errEnded
 }

@@ -4,18 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
-	"time"
 
 	"bailey/packages/api"
-	"bailey/packages/clip"
-	"bailey/packages/connectors/browser/driver"
-	"bailey/packages/connectors/browser/logins"
-	"bailey/packages/ipc"
 )
-
-// maxShown is how much of a page a card has.
-const maxShown = 48 << 10
 
 // A stage is how far a browser has come. It only grows.
 type stage int
@@ -26,137 +19,187 @@ const (
 	signedIn
 )
 
-// A mandate bounds what an errand does with a login. It never judges a button by its text.
+// A mandate bounds what an errand does with a login. It never judges a button
+// by its text. It sets the wire for each step, and that lasts while the errand
+// only reads and waits.
 type mandate struct {
-	*driver.Browser
+	*session
 	login api.SiteLogin
 	stage stage
+	chat  *scene // the one that the owner allowed, until the errand does something else
+
+	restored bool // it began with a kept profile
+	era      int  // of the profiles, when it began
 }
 
-var errNeedsCard = ipc.Errorf(api.CodeNeedsCard, "the owner must approve that step")
+func newMandate(ctx context.Context, s *session) (_ *mandate, err error) {
+	m := &mandate{session: s}
+	if m.login, err = s.broker.logins.Get(ctx, s.errand.Site, s.errand.User); err != nil {
+		return nil, err
+	}
+	m.Hide(m.login.Password)
+	m.Hide(m.login.TOTP)
+	return m, m.restore(ctx)
+}
+
+// own reports whether an origin is the site's, or that of its sign-in form.
+func (m *mandate) own(origin string) bool {
+	return origin == m.login.Site || origin != "" && origin == m.login.SignIn
+}
+
+func (m *mandate) within(link string) bool {
+	return strings.HasPrefix(link, m.login.Site+"/") || m.login.SignIn != "" && strings.HasPrefix(link, m.login.SignIn+"/")
+}
+
+// covers reports whether the mandate plainly covers a step, and what the page may then send.
+func (m *mandate) covers(in api.BrowserStep, at scene) (api.Wire, bool) {
+	shut, f := api.Wire{}, at.Element
+	switch {
+	case in.Verb == "scroll", in.Verb == "download":
+		return shut, true
+	case in.Ask:
+		return shut, false
+	case in.Verb == "go": // any other address is the errand's own words, which a redirect could carry off
+		return api.Wire{Open: m.stage == anonymous}, strings.TrimSuffix(in.URL, "/") == m.login.Site
+	case in.Verb == "say":
+		return api.Wire{Open: true}, m.chat != nil && *m.chat == at.asChat()
+	case !m.own(f.Origin) || !m.own(at.Page.Origin):
+		return shut, false
+	case in.Verb == "fill" && in.Text != "user": // fill lets only the secret itself out
+		_, totals := total(at.Page)
+		return shut, !totals && (in.Text == "password" && m.stage == anonymous || in.Text == "code" && m.stage == entering && f.Code)
+	case in.Verb == "type" && f.Password: // a password from the brief signs in too
+		return shut, false
+	case m.stage == anonymous:
+		return api.Wire{Open: true}, true
+	}
+	return shut, fillsIn(in, at) || in.Verb == "click" && m.within(f.Link)
+}
+
+// fillsIn reports whether a step only fills in a form, and does not send it.
+func fillsIn(in api.BrowserStep, at scene) bool {
+	switch f := at.Element; in.Verb {
+	case "type", "fill":
+		return !in.Submit && (f.Lines || !strings.ContainsAny(in.Text, "\r\n"))
+	case "click":
+		return slices.Contains([]string{"checkbox", "radio", "switch"}, f.Role)
+	case "upload":
+		return f.File
+	}
+	return in.Verb == "select"
+}
+
+// asChat leaves out of a scene what changes from message to message.
+func (at scene) asChat() scene {
+	at.Page.Text = ""
+	at.Element.Fields, at.Element.Values, at.Button.Fields, at.Button.Values = "", [32]byte{}, "", [32]byte{}
+	return at
+}
 
 // unasked does a step if the mandate plainly covers it.
 func (m *mandate) unasked(ctx context.Context, in api.BrowserStep) error {
-	switch in.Verb {
-	case "read", "wait", "scroll":
-		return verb(ctx, m.Browser, in)
-	case "go": // any other address is the errand's own words, which a redirect could carry off
-		if strings.TrimSuffix(in.URL, "/") != m.login.Site {
-			return errNeedsCard
-		}
-		return m.do(ctx, in)
-	case "type": // a page can act on any key, and a line break can submit a form
-		if m.stage != anonymous {
-			return errNeedsCard
-		}
+	if in.Verb == "read" || in.Verb == "wait" {
+		return m.verb(ctx, in)
 	}
-	f, err := m.examine(ctx, in)
-	switch {
-	case err != nil:
-		return err
-	case f.Origin != m.login.Site || m.Seen().Origin != m.login.Site:
-		return errNeedsCard
-	case m.stage == anonymous && in.Verb == "type" && f.Password: // a password from the brief signs in too
-		m.stage = signedIn
-		return verb(ctx, m.Browser, in)
-	case m.stage == anonymous, m.stage == entering && in.Verb == "fill" && in.Text == "code":
-		return m.do(ctx, in)
-	case in.Verb == "click" && strings.HasPrefix(f.Link, m.login.Site+"/"): // it is fetched, so that no handler runs
-		return m.do(ctx, api.BrowserStep{Verb: "go", URL: f.Link})
-	}
-	return errNeedsCard
-}
-
-// approved does a step that the owner allowed, which may have signed in by other means.
-func (m *mandate) approved(ctx context.Context, in api.BrowserStep) error {
-	m.stage = signedIn
-	if in.Verb != "go" {
-		if _, err := m.examine(ctx, in); err != nil {
-			return err
-		}
-	}
-	return m.do(ctx, in)
-}
-
-// examine refuses what no card can allow.
-func (m *mandate) examine(ctx context.Context, in api.BrowserStep) (driver.Facts, error) {
-	f, err := m.Examine(ctx, in.Ref)
-	switch {
-	case err != nil || in.Verb != "fill":
-		return f, err
-	case f.Origin != m.login.Site || m.Seen().Origin != m.login.Site:
-		return f, fmt.Errorf("nothing was filled: the login is only for %s", m.login.Site)
-	case in.Text == "password" && !f.Password:
-		return f, errors.New("nothing was filled: that is no password field")
-	case in.Text == "code" && m.login.TOTP == "":
-		return f, errors.New("nothing was filled: this login has no one-time codes")
-	case in.Text != "user" && in.Text != "password" && in.Text != "code":
-		return f, errors.New(`fill takes the text "user", "password" or "code"`)
-	}
-	return f, nil
-}
-
-func (m *mandate) do(ctx context.Context, in api.BrowserStep) error {
-	if m.stage == entering {
-		m.stage = signedIn
-	}
-	switch {
-	case in.Verb != "fill":
-		return verb(ctx, m.Browser, in)
-	case in.Text == "user":
-		return m.Type(ctx, in.Ref, m.login.User, in.Submit)
-	case in.Text == "password":
-		m.stage = max(m.stage, entering)
-		return m.Fill(ctx, in.Ref, m.login.Site, m.login.Password, true)
-	}
-	m.stage = signedIn
-	code, err := logins.Code(m.login.TOTP, time.Now())
+	at, err := m.examine(ctx, in)
 	if err != nil {
 		return err
 	}
-	return m.Fill(ctx, in.Ref, m.login.Site, code, true)
+	if m.restored && in.Verb == "fill" && !in.Ask && (in.Text == "user" || in.Text == "password") {
+		return m.startOver(ctx)
+	}
+	wire, covered := m.covers(in, at)
+	if !covered {
+		return errNeedsCard
+	}
+	if in.Verb != "say" && in.Verb != "scroll" {
+		m.chat = nil
+	}
+	if err := m.setWire(ctx, wire); err != nil {
+		return err
+	}
+	if in.Verb == "click" && m.stage != anonymous && m.within(at.Element.Link) { // it is fetched, so that no handler runs
+		in = api.BrowserStep{Verb: "go", URL: at.Element.Link}
+	}
+	return m.do(ctx, form{Step: in, Scene: at}, false)
 }
 
-// What a card says before any words of the errand's or the site's.
-const (
-	mayOrder = "Signed in as you, this may change your account, or place an order on a card that the site holds. " +
-		"No budget would check that order, and the ledger would not have it. If the site asks \"Are you sure?\" in a dialog, the answer is yes."
-	mayRepeat = " If you allow it more than once, the errand can send anything in this field, and so submit its form, without asking."
-)
+// approved does a step that the owner allowed, which may have signed in by other means.
+func (m *mandate) approved(ctx context.Context, f form) error {
+	now, err := m.look(ctx, f.Step)
+	if err != nil {
+		return err
+	}
+	if f.Step.Verb == "say" && now.asChat() == f.Scene.asChat() { // the other side may have written meanwhile
+		m.chat = new(now.asChat())
+	} else if m.chat = nil; now != f.Scene {
+		return errChanged
+	}
+	m.stage = signedIn
+	if err := m.setWire(ctx, api.Wire{Open: f.Step.Verb != "go" || f.Step.Ask}); err != nil {
+		return err
+	}
+	return m.do(ctx, f, true)
+}
 
-// card describes a step, unless no card can allow it.
-func (m *mandate) card(ctx context.Context, in api.BrowserStep, page driver.Page) (_ api.Effect, err error) {
-	var f driver.Facts
-	if in.Verb != "go" {
-		if f, err = m.examine(ctx, in); err != nil {
-			return api.Effect{}, err
+// look examines the page as it is now.
+func (m *mandate) look(ctx context.Context, in api.BrowserStep) (scene, error) {
+	if _, err := m.Look(ctx); err != nil {
+		return scene{}, err
+	}
+	return m.examine(ctx, in)
+}
+
+// examine refuses what no card can allow.
+func (m *mandate) examine(ctx context.Context, in api.BrowserStep) (at scene, err error) {
+	if at.Page = m.Seen(); in.Verb == "go" || in.Verb == "scroll" || in.Verb == "download" {
+		return at, nil
+	}
+	if at.Element, err = m.Examine(ctx, in.Ref); err != nil {
+		return at, err
+	}
+	switch in.Verb {
+	case "fill":
+		err = m.checkFill(in.Text, at)
+	case "upload":
+		_, err = m.broker.trays.get(m.errand.Tray, in.Text)
+	case "say":
+		if at.Element.Others > 0 {
+			err = errors.New("that is no chat: its form has other fields. Use type")
+		} else if in.Button != 0 {
+			at.Button, err = m.Examine(ctx, in.Button)
 		}
 	}
-	return m.describe(in, f, page)
+	return at, err
 }
 
-// describe lets a grant cover only the messages of one field of one page.
-func (m *mandate) describe(in api.BrowserStep, f driver.Facts, page driver.Page) (api.Effect, error) {
-	e := api.Effect{To: m.login.Site, Once: true, Text: mayOrder}
-	element := fmt.Sprintf("the %s %q of %s", f.Role, f.Name, clip.Line(f.Origin, 300))
-	switch {
-	case in.Verb == "go":
-		e.Summary, e.Text = "Open an address, signed in to "+m.login.Site, mayOrder+"\n\n"+in.URL
-		return e, nil
-	case in.Verb == "click":
-		e.Summary = "Click " + element
-	case in.Verb == "select":
-		e.Summary, e.Text = "Choose in "+element, mayOrder+"\n\n"+in.Text
-	case in.Verb == "fill":
-		e.Summary = fmt.Sprintf("Send your stored %s in %s", in.Text, element)
-	case in.Verb == "type" && in.Submit:
-		e.Summary, e.Text = "Send this in "+element, mayOrder+mayRepeat+"\n\n"+in.Text
-		e.To, e.Once = fmt.Sprintf("%s on %s as %s", element, page.URL, m.login.User), false
-	case in.Verb == "type":
-		e.Summary, e.Text = "Type this, which may send it, in "+element, mayOrder+"\n\n"+in.Text
-	default:
-		return e, errors.New("that step needs no card")
+func (m *mandate) do(ctx context.Context, f form, approved bool) error {
+	in := f.Step
+	if m.stage == entering {
+		m.stage = signedIn
 	}
-	e.Text += fmt.Sprintf("\n\nIt is number %d on this page, in the site's words:\n%s\n\n%s", in.Ref, page.URL, clip.Middle(page.Text, maxShown))
-	return e, nil
+	switch in.Verb {
+	case "fill":
+		return m.fill(ctx, f, approved)
+	case "say":
+		if err := m.Type(ctx, in.Ref, in.Text, in.Button == 0); err != nil || in.Button == 0 {
+			return err
+		}
+		return m.Click(ctx, in.Button)
+	case "upload":
+		file, err := m.broker.trays.get(m.errand.Tray, in.Text)
+		if err != nil {
+			return fmt.Errorf("nothing was uploaded: %w", err)
+		}
+		return m.Upload(ctx, in.Ref, file.Name, file.Data)
+	}
+	return m.verb(ctx, in)
+}
+
+// afterStep keeps the profile, and notes what the wire has stopped.
+func (m *mandate) afterStep(ctx context.Context) error {
+	if m.stage != anonymous {
+		m.keep(ctx)
+	}
+	return m.setWire(ctx, api.Wire{Peek: true})
 }

@@ -1,7 +1,7 @@
 package browser
 
 import (
-	"errors"
+	"math"
 	"strings"
 	"testing"
 
@@ -9,30 +9,98 @@ import (
 	"bailey/packages/connectors/browser/driver"
 )
 
-// The mandate has no browser, so a step that got past the guard would panic.
-func TestTypingAsksOnceThePasswordIsGiven(t *testing.T) {
-	for _, at := range []stage{entering, signedIn} {
-		for _, text := range []string{"2", "\n"} {
-			m := &mandate{stage: at}
-			if err := m.unasked(t.Context(), api.BrowserStep{Verb: "type", Ref: 1, Text: text}); !errors.Is(err, errNeedsCard) {
-				t.Errorf("typing %q at stage %d: %v", text, at, err)
-			}
+const site = "https://shop.test"
+
+func on(text string, f driver.Facts) scene {
+	if f.Origin == "" {
+		f.Origin = site
+	}
+	return scene{Page: driver.Page{Origin: site, URL: site + "/", Text: text}, Element: f}
+}
+
+func TestWhatAMandateCovers(t *testing.T) {
+	type step = api.BrowserStep
+	type facts = driver.Facts
+	const asks, shut, open = "asks", "shut", "open"
+	password, code := step{Verb: "fill", Text: "password"}, step{Verb: "fill", Text: "code"}
+	for name, c := range map[string]struct {
+		stage
+		step
+		scene
+		want string
+	}{
+		"a button before signing in":     {anonymous, step{Verb: "click"}, on("", facts{}), open},
+		"a button after it":              {entering, step{Verb: "click"}, on("", facts{}), asks},
+		"another origin's frame":         {anonymous, step{Verb: "type"}, on("", facts{Origin: "https://sh0p.test"}), asks},
+		"a password from the brief":      {anonymous, step{Verb: "type"}, on("", facts{Password: true}), asks},
+		"the password":                   {anonymous, password, on("Tea $3", facts{}), shut},
+		"the password beside a total":    {anonymous, password, on("Total\n$3", facts{}), asks},
+		"the password again":             {entering, password, on("", facts{}), asks},
+		"the code":                       {entering, code, on("", facts{Code: true}), shut},
+		"the code in any field":          {entering, code, on("", facts{}), asks},
+		"the code later":                 {signedIn, code, on("", facts{Code: true}), asks},
+		"a mailed code":                  {anonymous, step{Verb: "fill", Text: "mailed"}, on("", facts{Code: true}), asks},
+		"the front page":                 {signedIn, step{Verb: "go", URL: site + "/"}, scene{}, shut},
+		"another address":                {anonymous, step{Verb: "go", URL: site + "/a"}, scene{}, asks},
+		"a link":                         {signedIn, step{Verb: "click"}, on("", facts{Link: site + "/a"}), shut},
+		"a link with ask":                {signedIn, step{Verb: "click", Ask: true}, on("", facts{Link: site + "/a"}), asks},
+		"a link to a longer name":        {signedIn, step{Verb: "click"}, on("", facts{Link: site + ".evil.test/"}), asks},
+		"a check box":                    {signedIn, step{Verb: "click"}, on("", facts{Role: "checkbox"}), shut},
+		"typing":                         {signedIn, step{Verb: "type", Text: "2"}, on("", facts{}), shut},
+		"typing a line break":            {signedIn, step{Verb: "type", Text: "\n"}, on("", facts{}), asks},
+		"Enter":                          {signedIn, step{Verb: "type", Submit: true}, on("", facts{}), asks},
+		"an upload that takes a click":   {signedIn, step{Verb: "upload"}, on("", facts{}), asks},
+		"the allowed chat, grown longer": {signedIn, step{Verb: "say"}, on("Hello", facts{Name: "Message", Fields: "m = a"}), open},
+		"its field in another form":      {signedIn, step{Verb: "say"}, on("", facts{Name: "Message", Target: "POST /order"}), asks},
+	} {
+		m := &mandate{login: api.SiteLogin{Site: site}, stage: c.stage, chat: new(on("", facts{Name: "Message"}).asChat())}
+		got := asks
+		if wire, covered := m.covers(c.step, c.scene); covered && wire.Open {
+			got = open
+		} else if covered {
+			got = shut
+		}
+		if got != c.want {
+			t.Errorf("%s: %s, want %s", name, got, c.want)
 		}
 	}
 }
 
-func TestEachStepsCardOpensWithTheRiskOfAnOrder(t *testing.T) {
-	m := &mandate{login: api.SiteLogin{Site: "https://shop.test", User: "ann"}}
+func TestEachStepsCardAuthorisesNoPayment(t *testing.T) {
 	for _, in := range []api.BrowserStep{
-		{Verb: "go", URL: "https://shop.test/buy"}, {Verb: "click"}, {Verb: "fill", Text: "code"},
-		{Verb: "select", Text: "Large"}, {Verb: "type", Text: "two"}, {Verb: "type", Text: "two", Submit: true},
+		{Verb: "click"}, {Verb: "fill", Text: "code"}, {Verb: "select", Text: "Large"}, {Verb: "type", Text: "two"}, {Verb: "say", Text: "two"}, {Verb: "upload", Text: "a.txt"},
 	} {
-		e, err := m.describe(in, driver.Facts{Role: "textbox", Name: "Amount"}, driver.Page{URL: "https://shop.test/"})
-		if err != nil || !strings.HasPrefix(e.Text, mayOrder) || !strings.Contains(e.Summary+e.Text, in.URL+in.Text) {
-			t.Errorf("%+v has the card %+v: %v", in, e, err)
-		}
-		if e.Once == in.Submit || strings.Contains(e.Text, mayRepeat) != in.Submit {
-			t.Errorf("only a sent message takes a grant, and says so, but %+v has %+v", in, e)
+		for text, mayOrder := range map[string]bool{"2 items": false, "Only 1 299,00 kr": true, "CHF 12.–": true, "1200円": true, "€5": true} {
+			e, err := describe(site, &form{Step: in, Scene: on(text, driver.Facts{Target: "POST /buy", Fields: "item = piano"})})
+			if err != nil || !strings.HasPrefix(e.Text, noPayment) || !strings.Contains(e.Summary+e.Text, in.Text) || !strings.Contains(e.Text, "POST /buy\nitem = piano") || e.MayOrder != mayOrder {
+				t.Errorf("%+v on %q has the card %+v: %v", in, text, e, err)
+			}
 		}
 	}
+	if e, _ := describe(site, &form{Step: api.BrowserStep{Verb: "go", URL: site + "/buy", Ask: true}}); !e.MayOrder {
+		t.Error("a page that nobody has seen may send what it will, on a plain allow")
+	}
+}
+
+func TestThePagesTotal(t *testing.T) {
+	for text, want := range map[string]float64{
+		"Subtotal: $20\nTotal: $1,234.50": 1234.5, "Gesamtbetrag\n1.234,50 €": 1234.5, "Total before discount $20\nTotal (2 items) $15": 15,
+		"Total: 1 299 kr": 1299, "Basket total $0.00": 0, `[1 textbox "Note" = "Total $9"]`: 0, "Totally free for $5": 0,
+	} {
+		if got, found := total(driver.Page{Text: text}); got.size != want || found != (want > 0) {
+			t.Errorf("%q has the total %+v", text, got)
+		}
+	}
+}
+
+func FuzzPrices(f *testing.F) {
+	f.Add("Total: $1,234.50 or 12,- €")
+	f.Fuzz(func(t *testing.T, text string) {
+		last, _ := total(driver.Page{Text: text})
+		for _, p := range append(prices(text), last) {
+			if p.size < 0 || math.IsNaN(p.size) {
+				t.Errorf("%+v", p)
+			}
+		}
+	})
 }

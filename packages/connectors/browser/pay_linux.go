@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -17,8 +16,8 @@ import (
 
 // A checkout is a page that is ready for its order.
 type checkout struct {
-	page   driver.Page
-	button string
+	scene
+	step   api.BrowserStep
 	fields []cardField // none if the shop holds a card
 }
 
@@ -29,53 +28,60 @@ type cardField struct {
 }
 
 // pay places an order, if the money gate lets it. The browser's patience does not run at the card.
-func (b *broker) pay(ctx context.Context, call api.FromJob[api.BrowserStep]) (string, error) {
+func (m *mandate) pay(ctx context.Context, call api.FromJob[api.BrowserStep]) (string, error) {
 	var c checkout
-	var browser *session
-	if err := b.with(call.Job.ID, func(s *session) (err error) {
-		if browser = s; s.mandate == nil {
-			return errors.New("only an errand with a mandate can pay")
+	var screen api.Screen
+	if err := m.run(ctx, func() (err error) {
+		if c, err = m.checkout(ctx, call.In); err == nil {
+			screen, err = m.Screen(ctx)
 		}
-		c, err = s.mandate.checkout(ctx, call.In)
 		return err
 	}); err != nil {
 		return "", err
 	}
-	paid, err := api.Pay.Do(ctx, b.book.Services, api.Order{
-		Job: call.Job, Labels: call.Labels, Origin: c.page.Origin, Total: call.In.Text, Currency: call.In.Currency,
-		SavedCard: len(c.fields) == 0, Details: c.details(),
+	sentinel := m.broker.book.Services
+	paid, err := api.Pay.Do(ctx, sentinel, api.Order{
+		Job: call.Job, Labels: call.Labels, Origin: c.Page.Origin, Total: call.In.Text, Currency: call.In.Currency,
+		SavedCard: len(c.fields) == 0, Goal: call.Job.Goal, Details: c.details(), Screenshot: screen.JPEG,
 	})
 	if err != nil {
 		return "", err
 	}
-	if err := browser.run(func(s *session) error { return s.mandate.enterCard(ctx, c, paid) }); err != nil {
-		if _, err := api.PayCancel.Do(context.WithoutCancel(ctx), b.book.Services, paid.ID); err != nil {
-			log.Print("cancel a payment: ", err) // its time will run out
+	clicked := false
+	page, err := m.step(ctx, call.In, func() error { // in one turn, so that no other step comes between the check and the click
+		if err := m.enterCard(ctx, c, paid); err != nil {
+			return err
 		}
-		return "", fmt.Errorf("the order was not placed: %w", err)
-	}
-	page, err := b.step(ctx, call.Job.ID, 0, func(s *session) error { return s.Click(ctx, call.In.Ref) })
-	if err != nil {
+		if err := m.setWire(ctx, api.Wire{Open: true}); err != nil {
+			return err
+		}
+		clicked = true
+		return m.Click(ctx, call.In.Ref)
+	})
+	if err == nil {
+		return page, nil
+	} else if clicked {
 		return "", fmt.Errorf("the order may have been placed, so do not pay again: %w", err)
 	}
-	return page, nil
+	if _, err := api.PayCancel.Do(context.WithoutCancel(ctx), sentinel, paid.ID); err != nil {
+		log.Print("cancel a payment: ", err) // its time will run out
+	}
+	return "", fmt.Errorf("the order was not placed: %w", err)
 }
 
 // checkout finds the card's fields itself: an errand could name one that publishes what it is given.
 func (m *mandate) checkout(ctx context.Context, in api.BrowserStep) (c checkout, err error) {
-	if c.page, err = m.Look(ctx); err != nil {
+	c.step, m.chat = in, nil
+	if c.scene, err = m.pose(ctx, in); err != nil {
 		return c, err
-	} else if c.page.Origin != m.login.Site {
+	} else if c.Page.Origin != m.login.Site {
 		return c, fmt.Errorf("the mandate is for orders at %s only", m.login.Site)
 	}
-	if !states(c.page, in.Text) {
+	if !states(c.Page, in.Text) {
 		return c, errors.New("the page does not state that total: give it exactly as the page writes it")
+	} else if stated, _ := total(c.Page); stated.size > size(in.Text) {
+		return c, fmt.Errorf("the page's total is %s, so nothing less can be paid", stated.text)
 	}
-	button, err := m.Examine(ctx, in.Ref)
-	if err != nil {
-		return c, err
-	}
-	c.button = fmt.Sprintf("the %s %q, number %d", button.Role, button.Name, in.Ref)
 	found, err := m.CardFields(ctx)
 	if err != nil || len(found["cc-number"]) == 0 {
 		return c, err
@@ -95,53 +101,34 @@ func (m *mandate) checkout(ctx context.Context, in api.BrowserStep) (c checkout,
 }
 
 func (c checkout) details() string {
-	text := c.page.URL + "\nThe order is placed with " + c.button + ".\n"
+	text := fmt.Sprintf("%s\nThe order is placed with %s, number %d.\n", c.Page.URL, name(c.Element), c.step.Ref)
+	if larger := slices.DeleteFunc(prices(shopsWords(c.Page)), func(p price) bool { return p.size <= size(c.step.Text) }); len(larger) > 0 {
+		text += "Check the total: the page also states " + listPrices(larger) + "\n"
+	}
 	for _, f := range c.fields {
 		if f.purpose == "cc-number" {
 			text += "The card's number goes to " + clip.Line(f.Origin, 300) + ".\n"
 		}
 	}
-	return text + "\n" + clip.Middle(c.page.Text, 20<<10)
-}
-
-// shopsWords is a page without its references and what its fields hold, which an errand could have typed.
-func shopsWords(page driver.Page) string {
-	return regexp.MustCompile(`\[\d+ | = "(\\.|[^"\\])*"`).ReplaceAllString(page.Text, " ")
-}
-
-// states reports whether the page has a total as a whole figure, however that is spaced.
-func states(page driver.Page, total string) bool {
-	if len(total) > 64 {
-		return false
-	}
-	var letters []string
-	for _, r := range strings.Join(strings.Fields(total), "") {
-		letters = append(letters, regexp.QuoteMeta(string(r)))
-	}
-	return letters != nil && regexp.MustCompile(`(^|[^\d.,])`+strings.Join(letters, `\s?`)+`($|[^\d.,]|[.,]\D)`).MatchString(shopsWords(page))
-}
-
-func figures(page driver.Page) []string {
-	return regexp.MustCompile(`\d[\d.,]*`).FindAllString(shopsWords(page), -1)
+	return text + destination(c.Element) + "\n" + clip.Middle(c.Page.Text, 16<<10)
 }
 
 // enterCard returns nil if all that is left is to click, on the order that was approved.
 func (m *mandate) enterCard(ctx context.Context, c checkout, paid api.Paid) error {
 	m.stage = signedIn
-	changed := errors.New("the page has changed since the owner saw it: read it again")
-	if now, err := m.Look(ctx); err != nil {
+	if now, err := m.pose(ctx, c.step); err != nil {
 		return err
-	} else if now != c.page || now.Origin != paid.Origin || time.Now().After(paid.Expires) {
-		return changed
+	} else if now != c.scene || now.Page.Origin != paid.Origin || time.Now().After(paid.Expires) {
+		return errChanged
 	}
 	for _, f := range c.fields {
 		if err := m.enter(ctx, f, paid.Card); err != nil {
 			return err
 		}
 	}
-	now, err := m.Look(ctx)
-	if err == nil && (now.URL != c.page.URL || !slices.Equal(figures(now), figures(c.page))) {
-		return changed
+	now, err := m.look(ctx, c.step)
+	if err == nil && (now.Page.URL != c.Page.URL || now.Element.Target != c.Element.Target || !slices.Equal(figures(now.Page), figures(c.Page))) {
+		return errChanged
 	}
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"database/sql"
 	"encoding/json"
 	"errors"
@@ -25,6 +26,7 @@ import (
 	"bailey/packages/label"
 	"bailey/packages/llm"
 	"bailey/packages/store/db"
+	"bailey/packages/store/files"
 	"bailey/packages/store/jobs"
 	"bailey/packages/tool"
 )
@@ -64,6 +66,7 @@ type Config struct {
 	DB       *db.DB
 	Cell     jobs.Cell
 	Services *ipc.Client
+	Areas    files.Areas
 	Contacts func(context.Context) ([]string, error) // the names of the people whom the owner knows
 	Browser  func(context.Context) bool              // reports whether one is connected
 }
@@ -165,7 +168,7 @@ func (d *Desk) run(ctx context.Context, origin job.Origin, history []llm.Message
 	if origin.Site != "" {
 		args, steps, role = append(args, "mandate"), maxMandate, "mandate"
 	} else if d.Browser(ctx) {
-		args, steps = append(args, "browser"), maxBrowsing
+		args, steps, origin.Tray = append(args, "browser"), maxBrowsing, rand.Text()
 	}
 	prompt, err := d.prompt(ctx, history, brief, role, steps)
 	if err != nil {
@@ -186,13 +189,17 @@ func (d *Desk) run(ctx context.Context, origin job.Origin, history []llm.Message
 	}
 	findings, said := jobs.NewOutput(maxFindings), jobs.NewOutput(1024)
 	exit, labels, err := d.Cell.Run(ctx, spec, bytes.NewReader(prompt), findings, said)
+	downloads := d.collect(ctx, origin.Tray)
+	if downloads != "" { // it tells whether the workspace had room
+		labels |= label.Workspace
+	}
 	switch {
 	case err != nil:
 		return "", 0, err
 	case exit.Code != 0 || exit.Reason != "":
-		return "", labels | label.Untrusted, errors.New("the errand failed: " + cmp.Or(exit.Reason, clip.Line(said.String(), 1024)))
+		return "", labels | label.Untrusted, errors.New("the errand failed: " + cmp.Or(exit.Reason, clip.Line(said.String(), 1024)) + downloads)
 	}
-	return findings.String(), labels | label.Untrusted, nil
+	return findings.String() + downloads, labels | label.Untrusted, nil
 }
 
 func (d *Desk) prompt(ctx context.Context, history []llm.Message, brief, role string, steps int) ([]byte, error) {

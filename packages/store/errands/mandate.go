@@ -14,19 +14,26 @@ import (
 )
 
 // mandateTerms opens the card, before any words of the agent's.
-const mandateTerms = "The errand can read all of this account, and signs in and follows the site's own links without asking again. " +
-	"If the site changes something or places an order on those alone, you get no card, no budget checks it, and the ledger will not have it.\n\n"
+const mandateTerms = "The errand can read all of this account. It signs in, follows the site's links and fills in its forms without asking again. " +
+	"Once it is signed in, nothing that could change the account is sent until you approve it, and an order also passes your budget. " +
+	"That cannot stop a site that acts on the mere opening of a link.\n\n"
 
 // Mandate returns the agent's way to an errand that signs in.
 func (d *Desk) Mandate() tool.Tool {
 	return tool.New("mandate",
 		"Send an errand to do a task on one web site, signed in with the owner's stored login: buy something, cancel a subscription, talk to support, look at an account. "+
 			"It knows only the brief, so put in it the task, its limits and the facts that the site may learn. The owner must approve.",
-		`"site":{"type":"string","description":"its host name"},"user":{"type":"string","description":"if the site has several logins"},"brief":{"type":"string"}`,
+		`"site":{"type":"string","description":"its host name"},"user":{"type":"string","description":"if the site has several logins"},"brief":{"type":"string"},`+
+			`"files":{"type":"array","items":{"type":"string"},"description":"paths in /files or /workspace that it may upload to the site"}`,
 		[]string{"site", "brief"}, d.mandate)
 }
 
-func (d *Desk) mandate(ctx context.Context, c tool.Call, args struct{ Site, User, Brief string }) (string, label.Set, error) {
+type mandateArgs struct {
+	Site, User, Brief string
+	Files             []string
+}
+
+func (d *Desk) mandate(ctx context.Context, c tool.Call, args mandateArgs) (string, label.Set, error) {
 	if strings.TrimSpace(args.Brief) == "" || len(args.Brief) > maxBrief {
 		return "", 0, fmt.Errorf("a brief must have 1 to %d bytes", maxBrief)
 	}
@@ -38,16 +45,27 @@ func (d *Desk) mandate(ctx context.Context, c tool.Call, args struct{ Site, User
 	if err != nil {
 		return "", label.Memory, err // it tells where the owner has accounts
 	}
-	text := fmt.Sprintf("Site: %s\nSigned in as: %s\n\n%s", login.Site, login.User, args.Brief)
-	question := api.Question{Job: c.Job, Labels: c.Labels | label.Chat, Via: action.Brief, Text: mandateTerms + text,
+	text := fmt.Sprintf("Site: %s\nSigned in as: %s\n", login.Site, login.User)
+	if login.SignIn != "" {
+		text += "Its sign-in form is at: " + login.SignIn + "\n"
+	}
+	tray, read, err := d.gather(args.Files)
+	if read |= label.Memory; err != nil {
+		return "", read, err
+	}
+	text += "\n" + args.Brief + fileNames(tray.Files)
+	question := api.Question{Job: c.Job, Labels: c.Labels | label.Chat | read, Via: action.Brief, Text: mandateTerms + text + fileContents(tray.Files),
 		Summary: "Let an errand sign in to " + login.Site + " as you, and tell it all of this"}
 	if _, err := ipc.Retry(ctx, func() (ipc.None, error) { return api.Ask.Do(ctx, d.Services, question) }); err != nil {
-		return "", label.Memory, err
+		return "", read, err
+	}
+	if _, err := api.TrayFill.Do(ctx, d.Services, tray); err != nil {
+		return "", read, err
 	}
 	origin := c.Job.Origin
-	origin.Site, origin.User = login.Site, login.User
+	origin.Site, origin.User, origin.Tray = login.Site, login.User, tray.ID
 	report, labels, err := d.run(ctx, origin, nil, text)
-	return fromTheWeb + report, labels | label.Memory, err
+	return fromTheWeb + report, labels | read, err
 }
 
 // choose finds the one login at a host, or else under it.

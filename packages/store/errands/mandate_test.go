@@ -23,7 +23,7 @@ func TestAMandatesCardOpensWithWhatWillNotAsk(t *testing.T) {
 		return ipc.None{}, ipc.Errorf(api.CodeRefused, "denied")
 	}, machine.Store)
 	d := &Desk{Config: Config{Services: ipctest.As(t, machine.Store, mux)}}
-	_, _, err := d.mandate(t.Context(), tool.Call{}, struct{ Site, User, Brief string }{Site: "shop.test", Brief: "Find my invoice."})
+	_, _, err := d.mandate(t.Context(), tool.Call{}, mandateArgs{Site: "shop.test", Brief: "Find my invoice."})
 	if ipc.Code(err) != api.CodeRefused {
 		t.Fatal(err)
 	}

@@ -31,19 +31,22 @@ const (
 	loading = 20 * time.Second       // after which it is shown as it is
 )
 
-// A Browser is one Chromium. Its methods must be called one at a time.
+// A Browser is one Chromium. Its methods must be called one at a time, but for Screen.
 type Browser struct {
 	conn
 	view    view
 	secrets []string
 	filled  []field
+	typed   string // by the owner, in the field that has the focus
 
-	state  sync.Mutex        // guards what events change:
-	tabs   []target          // the one in front last
-	frames map[string]string // the session of each frame that has a process of its own
-	loads  map[string]bool   // the frames and requests that began to load in this step
-	busy   time.Time         // when one last began or ended
-	notes  []string          // what happened beside the page
+	state   sync.Mutex        // guards what events change:
+	tabs    []target          // the one in front last
+	frames  map[string]string // the session of each frame that has a process of its own
+	loads   map[string]bool   // the frames and requests that began to load in this step
+	busy    time.Time         // when one last began or ended
+	notes   []string          // what happened beside the page
+	chooser element           // the file field that last asked for a file
+	offered string            // the address of the last download that a page began
 }
 
 // A target is a frame, and the session that reaches it.
@@ -89,8 +92,9 @@ func (b *Browser) front(ctx context.Context) (target, error) {
 
 func (b *Browser) event(m message) {
 	var e struct {
-		SessionID, FrameID, RequestID, TargetID, Type, Message string
-		TargetInfo                                             struct{ TargetID, Type string }
+		SessionID, FrameID, RequestID, TargetID, Type, Message, URL, Disposition string
+		BackendNodeID                                                            int
+		TargetInfo                                                               struct{ TargetID, Type string }
 	}
 	if json.Unmarshal(m.Params, &e) != nil || len(e.SessionID+e.FrameID+e.RequestID+e.TargetInfo.TargetID) > 256 {
 		return
@@ -102,6 +106,10 @@ func (b *Browser) event(m message) {
 		b.detached(target{e.SessionID, e.TargetID})
 	case "Inspector.targetCrashed":
 		b.crashed(m.Session)
+	case "Page.frameRequestedNavigation": // on a slow machine the load starts much later
+		if e.Disposition == "currentTab" {
+			b.load(e.FrameID, true)
+		}
 	case "Page.frameStartedLoading":
 		b.load(e.FrameID, true)
 	case "Page.frameStoppedLoading", "Page.frameDetached":
@@ -113,10 +121,17 @@ func (b *Browser) event(m message) {
 	case "Network.loadingFinished", "Network.loadingFailed":
 		b.load(e.RequestID, false)
 	case "Page.javascriptDialogOpening":
-		b.note("A dialog was accepted: " + e.Message)
+		b.Note("A dialog was accepted: " + e.Message)
 		b.send(m.Session, "Page.handleJavaScriptDialog", args{"accept": true}, nil)
 	case "Browser.downloadWillBegin":
-		b.note("A download was refused: this browser saves no files.")
+		b.Note("The page offers a file. To save it, use the verb download with no ref.")
+		b.state.Lock()
+		b.offered = e.URL
+		b.state.Unlock()
+	case "Page.fileChooserOpened":
+		b.state.Lock()
+		b.chooser = element{target: target{m.Session, e.FrameID}, node: e.BackendNodeID}
+		b.state.Unlock()
 	}
 }
 
@@ -127,6 +142,7 @@ func (b *Browser) attached(t target, kind string) {
 		return
 	}
 	b.send(t.session, "Page.enable", nil, nil)
+	b.send(t.session, "Page.setInterceptFileChooserDialog", args{"enabled": true}, nil)
 	b.send(t.session, "Network.enable", args{"maxTotalBufferSize": 1, "maxResourceBufferSize": 1, "maxPostDataSize": 1}, nil)
 	b.send(t.session, "Target.setAutoAttach", autoAttach, nil)
 	var oldest target
@@ -161,7 +177,7 @@ func (b *Browser) crashed(session string) {
 	b.state.Unlock()
 	for _, tab := range tabs {
 		if tab.session == session {
-			b.note("The page crashed, and was closed.")
+			b.Note("The page crashed, and was closed.")
 			b.send("", "Target.closeTarget", args{"targetId": tab.frame}, nil)
 		}
 	}
@@ -178,7 +194,8 @@ func (b *Browser) load(id string, begins bool) {
 	}
 }
 
-func (b *Browser) note(text string) {
+// Note adds a remark to the next snapshot.
+func (b *Browser) Note(text string) {
 	b.state.Lock()
 	defer b.state.Unlock()
 	if len(b.notes) < maxNotes {
@@ -205,7 +222,7 @@ func (b *Browser) act(ctx context.Context, do func() error) error {
 			return nil
 		}
 	}
-	b.note("The page is still loading.")
+	b.Note("The page is still loading.")
 	return nil
 }
 

@@ -3,6 +3,7 @@ package driver
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"net/http"
@@ -39,6 +40,10 @@ var pages = map[string]string{
 	"/login": `<form action=/echo><input type=password aria-label=Password value=preset><input aria-label=Card autocomplete="billing cc-number" value=4242>
 		<input aria-label=Key name=key oninput="out.innerText=document.title='Key '+this.value; this.value=this.value.toUpperCase()"></form><p id=out></p>
 		<iframe src=http://pay.test/card></iframe>`,
+	"/upload": `<button>Other</button><button onclick="f.click()">Attach</button>
+		<input type=file hidden id=f onchange="const [a] = files; a.text().then((t) => this.after([a.name, a.type, t].join(' ')))">`,
+	"/order": `<form action=/safe><input type=hidden name=action value=tea><input type=hidden name=token id=t value=0123456789abcdef0123456789abcdef>
+		<input type=password name=elements value=pin><button formmethod=post formaction=/buy>Buy</button></form><button onclick="t.value += 0">Swap</button>`,
 	"/huge": strings.Repeat("<i>a</i>", maxElements),
 }
 
@@ -201,17 +206,47 @@ func TestWithChromium(t *testing.T) {
 		_, err := b.Snapshot(ctx, 0)
 		refused(t, err, "too large")
 	})
-	const manual = "/usr/share/doc/bzip2/manual.html"
-	on("a real manual", manual, func(t *testing.T, v *visit) {
-		html, err := os.ReadFile(manual)
-		must(t, err)
-		parts := split(b.view.text)
-		t.Logf("%s: %d bytes of HTML, %d in a snapshot, %d in all %d parts", manual, len(html), len(v.text), len(b.view.text), len(parts))
-		last, err := b.Snapshot(ctx, len(parts))
-		if must(t, err); len(v.text) > len(html)/5 || len(parts) < 2 || !strings.HasSuffix(last, parts[len(parts)-1]) {
-			t.Errorf("the last part is:\n%s", last)
+	on("a file field that a button opens", "/upload", func(t *testing.T, v *visit) {
+		refused(t, b.Upload(ctx, v.ref("Other"), "a.txt", nil), "asked for no file")
+		v.after(errors.Join(b.Upload(ctx, v.ref("Attach"), "a.png", []byte("Zoë")), b.Wait(ctx, "Zoë", time.Minute)), "a.png image/png Zoë")
+	})
+	on("what a form would send", "/order", func(t *testing.T, v *visit) {
+		before, err := b.Examine(ctx, v.ref("Buy"))
+		if must(t, err); before.Target != "POST http://shop.test/buy" || before.Fields != "  action = tea\n  token = (hidden)\n  elements = (hidden)\n" {
+			t.Errorf("%+v", before)
+		}
+		must(t, b.Click(ctx, v.ref("Swap")))
+		if after, _ := b.Examine(ctx, v.ref("Buy")); after == before || after.Names != before.Names {
+			t.Errorf("after a hidden field has changed: %+v", after)
 		}
 	})
+	for _, manual := range append([]string{"bzip2/manual.html", "qemu-system-common/system/invocation.html"}, flag.Args()...) {
+		on(manual, "/usr/share/doc/"+manual, func(t *testing.T, v *visit) { v.readManual(t, "/usr/share/doc/"+manual) })
+	}
+}
+
+// readManual wants all parts of the snapshot in a fifth of the HTML, and all of the text within reach.
+func (v *visit) readManual(t *testing.T, file string) {
+	html, err := os.ReadFile(file)
+	must(t, err)
+	all := v.text
+	for part := 2; part <= len(split(fold(v.view.text))); part++ {
+		text, err := v.Snapshot(t.Context(), part)
+		must(t, err)
+		all += text
+	}
+	t.Logf("%d bytes of HTML, %d in all parts of the snapshot, %d unfolded", len(html), len(all), len(v.view.text))
+	if len(all) > len(html)/5 || strings.Count(all, "\n# ") < strings.Count(v.view.text, "\n# ") {
+		t.Error("the snapshot is over a fifth, or lacks a heading")
+	}
+	from, _ := strconv.Atoi(regexp.MustCompile(`…(\d+)\n`).FindStringSubmatch(all)[1])
+	line, _, _ := strings.Cut(v.view.text[from:], "\n")
+	if passage, err := v.Passage(t.Context(), from, ""); err != nil || !strings.Contains(passage, "\n"+line+"\n") {
+		t.Errorf("the passage at %d lacks %q: %v", from, line, err)
+	}
+	if passage, err := v.Passage(t.Context(), 0, "MEMORY"); err != nil || !strings.Contains(strings.ToLower(strings.Split(passage, "\n")[3]), "memory") {
+		t.Errorf("a search found %.500q: %v", passage, err)
+	}
 }
 
 func TestABrowserThatBreaksTheProtocolIsGone(t *testing.T) {

@@ -93,17 +93,24 @@ func (b *Browser) find(ctx context.Context, ref int) (handle, error) {
 	return h, err
 }
 
-func (b *Browser) resolve(ctx context.Context, e element) (h handle, _ error) {
+// object returns what stands for e in the driver's own world.
+func (b *Browser) object(ctx context.Context, e element) (string, error) {
 	world, err := b.world(ctx, e.target)
+	if err != nil {
+		return "", err
+	}
+	var found struct{ Object struct{ ObjectID string } }
+	err = b.call(ctx, e.session, "DOM.resolveNode", args{"backendNodeId": e.node, "executionContextId": world}, &found)
+	return found.Object.ObjectID, err
+}
+
+func (b *Browser) resolve(ctx context.Context, e element) (h handle, _ error) {
+	object, err := b.object(ctx, e)
 	if err != nil {
 		return h, err
 	}
-	var found struct{ Object struct{ ObjectID string } }
-	if err := b.call(ctx, e.session, "DOM.resolveNode", args{"backendNodeId": e.node, "executionContextId": world}, &found); err != nil {
-		return h, err
-	}
 	var now struct{ Nodes []node }
-	if err := b.call(ctx, e.session, "Accessibility.getPartialAXTree", args{"objectId": found.Object.ObjectID, "fetchRelatives": false}, &now); err != nil {
+	if err := b.call(ctx, e.session, "Accessibility.getPartialAXTree", args{"objectId": object, "fetchRelatives": false}, &now); err != nil {
 		return h, err
 	}
 	// A new process numbers its nodes afresh, so the document is checked too, and last.
@@ -111,7 +118,7 @@ func (b *Browser) resolve(ctx context.Context, e element) (h handle, _ error) {
 	if err == nil && (len(now.Nodes) == 0 || now.Nodes[0].Ignored || now.Nodes[0].element(doc) != e) {
 		err = errRefused
 	}
-	return handle{e, found.Object.ObjectID, doc.origin}, err
+	return handle{e, object, doc.origin}, err
 }
 
 // try calls a function on h that returns why it could not do its work, or "".
@@ -121,28 +128,4 @@ func (b *Browser) try(ctx context.Context, h handle, function string, values ...
 		return err
 	}
 	return errors.New(b.line(problem, 2000))
-}
-
-// Facts are what Chromium says of an element.
-type Facts struct {
-	Role, Name string
-	Origin     string // of its own frame
-	Link       string // where it leads, if it is a link to another page
-	Password   bool   // it is a field for one
-}
-
-const facts = `function () {
-	const away = this instanceof HTMLAnchorElement && this.href.split("#")[0] !== location.href.split("#")[0]
-	return {Link: away ? this.href : "", Password: this instanceof HTMLInputElement && this.type === "password"}
-}`
-
-// Examine describes the element of a reference.
-func (b *Browser) Examine(ctx context.Context, ref int) (f Facts, _ error) {
-	h, err := b.find(ctx, ref)
-	if err != nil {
-		return f, err
-	}
-	err = b.script(ctx, h.target, args{"objectId": h.object}, facts, &f)
-	f.Role, f.Name, f.Origin = b.line(h.role, 30), b.line(h.name, 200), h.origin
-	return f, err
 }

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,23 +30,60 @@ func (b *Browser) Snapshot(ctx context.Context, part int) (string, error) {
 		return "", err
 	}
 	v := &b.view
-	parts := split(v.text)
+	parts := split(fold(v.text))
 	if part < 0 || part > len(parts) {
 		return "", fmt.Errorf("the page has parts 1 to %d", len(parts))
 	} else if part > 0 {
 		v.part = part - 1
 	}
 	v.part = min(v.part, len(parts)-1)
-	head := fmt.Sprintf("%s\n%s\n", b.line(v.title, 200), b.line(v.url, 500))
+	head := b.head()
+	if len(parts) > 1 {
+		head += fmt.Sprintf("(Part %d of %d.)\n", v.part+1, len(parts))
+	}
+	if len(v.text) > foldOver {
+		head += "(This long page is folded. Where it says …N, read with from N shows all; or read with a text to find.)\n"
+	}
+	return head + "\n" + parts[v.part], nil
+}
+
+// Passage returns a part's worth of the page with nothing folded: from a byte on, or from the next line that has text.
+func (b *Browser) Passage(ctx context.Context, from int, text string) (string, error) {
+	if err := b.look(ctx); err != nil {
+		return "", err
+	}
+	all := b.view.text
+	if from < 0 || from > len(all) {
+		return "", fmt.Errorf("the page has %d bytes", len(all))
+	}
+	if text = strings.ToLower(squeeze(text)); text != "" {
+		for line := range strings.Lines(all[from:]) {
+			if strings.Contains(strings.ToLower(line), text) {
+				break
+			}
+			from += len(line)
+		}
+		if from == len(all) {
+			return "", errors.New("the page does not have that text, or not that far down")
+		}
+	}
+	passage := split(all[from:])[0]
+	if end := from + len(passage); end < len(all) {
+		passage += foldMark(end)
+	}
+	return b.head() + "\n" + strings.ToValidUTF8(passage, ""), nil
+}
+
+// head names the page, and uses up the notes.
+func (b *Browser) head() string {
+	head := fmt.Sprintf("%s\n%s\n", b.line(b.view.title, 200), b.line(b.view.url, 500))
 	b.state.Lock()
 	defer b.state.Unlock()
 	for _, note := range b.notes {
 		head += "(" + b.line(note, 300) + ")\n"
 	}
-	if b.notes = nil; len(parts) > 1 {
-		head += fmt.Sprintf("(Part %d of %d.)\n", v.part+1, len(parts))
-	}
-	return head + "\n" + parts[v.part], nil
+	b.notes = nil
+	return head
 }
 
 // A Page is all parts of a snapshot.
@@ -82,6 +120,9 @@ func (b *Browser) lookOnce(ctx context.Context) error {
 	doc, title, err := w.frame(ctx, tab, 0)
 	if err != nil {
 		return err
+	}
+	if now, err := b.document(ctx, tab); err != nil || now.loader != doc.loader { // the tree may be the next page's
+		return cmp.Or(err, errRefused)
 	}
 	v := &b.view
 	if doc != v.document {

@@ -68,17 +68,14 @@ func (b *Browser) Click(ctx context.Context, ref int) error {
 			return errors.New("it is not shown")
 		}
 		q := shape.Quads[0]
-		mouse := func(event, button string) args {
-			return args{"type": event, "x": (q[0] + q[4]) / 2, "y": (q[1] + q[5]) / 2, "button": button, "clickCount": 1}
-		}
-		return b.input(ctx, h, "Input.dispatchMouseEvent", mouse("mouseMoved", "none"), mouse("mousePressed", "left"), mouse("mouseReleased", "left"))
+		return b.input(ctx, h.target, "Input.dispatchMouseEvent", clickEvents((q[0]+q[4])/2, (q[1]+q[5])/2)...)
 	})
 }
 
 // input sends events. The last may find its frame gone, by what the others did.
-func (b *Browser) input(ctx context.Context, h handle, method string, events ...args) error {
+func (b *Browser) input(ctx context.Context, to target, method string, events ...args) error {
 	for i, event := range events {
-		if err := b.call(ctx, h.session, method, event, nil); err != nil && (i < len(events)-1 || !errors.Is(err, errRefused)) {
+		if err := b.call(ctx, to.session, method, event, nil); err != nil && (i < len(events)-1 || !errors.Is(err, errRefused)) {
 			return err
 		}
 	}
@@ -117,10 +114,7 @@ func (b *Browser) Type(ctx context.Context, ref int, text string, submit bool) e
 }
 
 func (b *Browser) enter(ctx context.Context, h handle) error {
-	key := func(event string) args {
-		return args{"type": event, "key": "Enter", "code": "Enter", "windowsVirtualKeyCode": 13, "text": "\r"}
-	}
-	return b.input(ctx, h, "Input.dispatchKeyEvent", key("keyDown"), key("keyUp"))
+	return b.input(ctx, h.target, "Input.dispatchKeyEvent", keyEvents("Enter")...)
 }
 
 // Fill puts a secret in a field, if the field's own frame has that origin. No
@@ -131,13 +125,20 @@ func (b *Browser) Fill(ctx context.Context, ref int, origin, secret string, subm
 		if h.origin != origin || strings.TrimSpace(secret) == "" {
 			return fmt.Errorf("nothing was filled: it takes a secret, and a field of %s", origin)
 		}
-		b.secrets = append(b.secrets, spellings(secret)...)
+		b.Hide(secret)
 		b.filled = append(b.filled, field{h.loader, h.node})
 		if err := b.try(ctx, h, setValue, secret); err != nil || !submit {
 			return err
 		}
 		return b.enter(ctx, h)
 	})
+}
+
+// Hide keeps a secret out of every later snapshot and download.
+func (b *Browser) Hide(secret string) {
+	if strings.TrimSpace(secret) != "" {
+		b.secrets = append(b.secrets, spellings(secret)...)
+	}
 }
 
 // spellings lists how a page or its address may repeat a secret.
@@ -199,7 +200,7 @@ func (b *Browser) Wait(ctx context.Context, text string, limit time.Duration) er
 			return nil
 		}
 		if time.Since(start) > limit {
-			b.note(fmt.Sprintf("That did not happen in %v.", limit))
+			b.Note(fmt.Sprintf("That did not happen in %v.", limit))
 			return nil
 		}
 		if err := b.sleep(ctx, 2*quiet); err != nil {

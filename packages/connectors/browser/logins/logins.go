@@ -37,6 +37,11 @@ func Origin(address string) (string, error) {
 
 // Check returns a login as it is kept. Its error quotes no secret.
 func Check(l api.SiteLogin) (_ api.SiteLogin, err error) {
+	if l.SignIn != "" {
+		if l.SignIn, err = Origin(l.SignIn); err != nil {
+			return l, err
+		}
+	}
 	switch l.Site, err = Origin(l.Site); {
 	case err != nil:
 	case l.User == "" || strings.ContainsFunc(l.User, unicode.IsControl) || strings.TrimSpace(l.Password) == "":
@@ -59,21 +64,18 @@ type Keeper struct {
 	stored   account.Setting[[]api.SiteLogin]
 }
 
-// Routes answers the calls about logins. It calls removed after one was.
-func (k *Keeper) Routes(mux *ipc.Mux, vault *ipc.Client, removed func()) {
+// Routes answers the calls about logins. It calls removed after one was, or was found to be gone.
+func (k *Keeper) Routes(mux *ipc.Mux, vault *ipc.Client, removed func(context.Context, api.SiteLogin) error) {
 	k.stored.Vault, k.stored.Name = vault, "-logins"
 	api.LoginsAdd.Handle(mux, k.add, machine.Sentinel)
 	api.LoginsRemove.Handle(mux, func(ctx context.Context, l api.SiteLogin) (ipc.None, error) {
-		err := k.remove(ctx, l)
-		if err == nil {
-			removed()
-		}
-		return ipc.None{}, err
+		l.Site, _ = Origin(l.Site) // a bad one is not found
+		return ipc.None{}, errors.Join(k.remove(ctx, l), removed(ctx, l))
 	}, machine.Sentinel)
 	api.LoginsList.Handle(mux, func(ctx context.Context, _ ipc.None) ([]api.SiteLogin, error) {
 		all, err := k.all(ctx)
 		for i, l := range all {
-			all[i] = api.SiteLogin{Site: l.Site, User: l.User}
+			all[i] = api.SiteLogin{Site: l.Site, User: l.User, SignIn: l.SignIn}
 		}
 		return all, err
 	}, machine.Sentinel)
@@ -129,7 +131,6 @@ func (k *Keeper) add(ctx context.Context, logins []api.SiteLogin) (none ipc.None
 func (k *Keeper) remove(ctx context.Context, l api.SiteLogin) error {
 	k.changing.Lock()
 	defer k.changing.Unlock()
-	l.Site, _ = Origin(l.Site) // a bad one is not found
 	all, i, err := k.find(ctx, l)
 	if err != nil {
 		return err
