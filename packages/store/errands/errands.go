@@ -35,7 +35,7 @@ import (
 const (
 	maxBrief    = 2000 // bytes
 	maxBriefs   = 12   // on one card
-	maxRunning  = 4    // errands at once, over all chats
+	maxRunning  = 4    // errands of one call at once; not of all, or those held at cards would stop every other
 	maxSteps    = 16
 	maxBrowsing = 40 // steps, with a browser
 	maxMandate  = 80 // and with a mandate
@@ -74,13 +74,12 @@ type Config struct {
 // A Desk sends out errands.
 type Desk struct {
 	Config
-	running chan struct{}
 	lookUps singleflight.Group // by task
 }
 
 // New returns a Desk. The chats' tables must exist.
 func New(ctx context.Context, c Config) (*Desk, error) {
-	return &Desk{Config: c, running: make(chan struct{}, maxRunning)}, c.DB.Migrate(ctx, "errands", schema)
+	return &Desk{Config: c}, c.DB.Migrate(ctx, "errands", schema)
 }
 
 // Clear deletes every brief and finding.
@@ -122,8 +121,11 @@ func (d *Desk) written(ctx context.Context, c tool.Call, args struct{ Briefs []s
 	}
 	findings, labels := make([]string, len(briefs)), make([]label.Set, len(briefs))
 	var wg sync.WaitGroup
+	places := make(chan struct{}, maxRunning)
 	for i, brief := range briefs {
+		places <- struct{}{}
 		wg.Go(func() {
+			defer func() { <-places }()
 			text, read, err := d.run(ctx, c.Job.Origin, nil, brief)
 			findings[i], labels[i] = tool.Result("", text, err, api.MaxResult/len(briefs)-128).Text, read
 		})
@@ -173,14 +175,6 @@ func (d *Desk) run(ctx context.Context, origin job.Origin, history []llm.Message
 	prompt, err := d.prompt(ctx, history, brief, role, steps)
 	if err != nil {
 		return "", 0, err
-	}
-	if origin.Loop == "" { // background work has places of its own, so that neither waits for the other
-		select {
-		case d.running <- struct{}{}:
-			defer func() { <-d.running }()
-		case <-ctx.Done():
-			return "", 0, context.Cause(ctx)
-		}
 	}
 	origin.Kind, origin.Title = job.Errand, brief
 	spec := job.Spec{Origin: origin, Args: args}

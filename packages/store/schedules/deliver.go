@@ -88,7 +88,7 @@ func (e *Engine) deliver(ctx context.Context) (time.Time, error) {
 		if pressing := d.ranked(r); len(pressing) > 0 && d.told[r] >= most {
 			return d.now, e.DB.Exec(ctx, `UPDATE news SET rank = 'ordinary' WHERE rank = ?`, r)
 		} else if len(pressing) > 0 {
-			return d.now, e.send(ctx, api.ToldUrgent, r, pressing, e.compose(ctx, d, pressing), d.labels)
+			return d.now, e.send(ctx, api.ToldUrgent, r, pressing, e.compose(ctx, d, pressing, time.Minute), d.labels)
 		}
 	}
 	// While the model is out of reach, what it has not judged counts as ordinary.
@@ -100,7 +100,7 @@ func (e *Engine) deliver(ctx context.Context) (time.Time, error) {
 		}
 	}
 	if news := d.ranked(rankOrdinary, rankNew); len(news) > 0 && d.open() && !e.Turns.Busy() {
-		return d.now, e.send(ctx, api.ToldNews, rankOrdinary, news, e.compose(ctx, d, news), d.labels)
+		return d.now, e.send(ctx, api.ToldNews, rankOrdinary, news, e.compose(ctx, d, news, patience), d.labels)
 	}
 	return d.now.Truncate(idleAfter).Add(idleAfter), nil
 }
@@ -122,9 +122,9 @@ func (e *Engine) judge(ctx context.Context, d desk, p piece) (rank, bool) {
 	return ranks[verdict.Tell], err == nil
 }
 
-// compose has the model write the message. If it cannot, the news goes as it is.
-func (e *Engine) compose(ctx context.Context, d desk, news []piece) string {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+// compose has the model write the message. If it cannot within limit, the news goes as it is.
+func (e *Engine) compose(ctx context.Context, d desk, news []piece, limit time.Duration) string {
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	older := max(0, len(news)-maxPieces)
 	text, err := ask.Text(ctx, ask.Background(e.Services, loopDelivery), "message", d.material(news[older:]))

@@ -55,6 +55,9 @@ func checked(p api.SchedulePlan, now time.Time) (api.SchedulePlan, error) {
 	if err == nil && at.Before(now.Add(-time.Minute)) {
 		err = fmt.Errorf("%s has passed: it is now %s", spell(at), spell(now))
 	}
+	if p.Brief != "" || p.Script != "" { // the card shows no seconds, so they could carry a message to a site
+		at = at.Add(time.Minute - 1).Truncate(time.Minute)
+	}
 	p.At = at.Format(time.RFC3339)
 	return p, err
 }
