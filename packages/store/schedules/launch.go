@@ -24,7 +24,7 @@ const (
 )
 
 // waits are the pauses between the tries of a run.
-var waits = []time.Duration{2 * time.Minute, 10 * time.Minute, 45 * time.Minute, 3 * time.Hour}
+var waits = []time.Duration{20 * time.Second, 2 * time.Minute, 10 * time.Minute, 45 * time.Minute, 3 * time.Hour}
 
 // An activity is a run that is under way.
 type activity struct {
