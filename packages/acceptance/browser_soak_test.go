@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"bailey/packages/api"
@@ -30,6 +31,7 @@ func TestSoakMandates(t *testing.T) {
 	s := newShopping(t, a)
 	t.Run("the code goes unasked only in a field for one", s.misplacedCode)
 	t.Run("a support chat of twenty messages", s.haggle)
+	t.Run("a page that changes at its card", s.changing)
 	t.Run("files", s.files)
 	t.Run("taking over", s.takeOver)
 	t.Run("kept profiles", s.profiles)
@@ -54,6 +56,32 @@ func (s *shopping) haggle(t *testing.T) {
 	r.answer(r.card(`Chat in the textbox "Message"`, said[0], "without asking"), "allow", "--no-order")
 	r.answer(r.card("Chat in", "More"), "deny") // leaving the chat has ended its approval
 	r.end(strings.Join(said, ","), "We can do $200")
+}
+
+// changing has a total, and then only a hidden field, change while the owner looks at the card.
+func (s *shopping) changing(t *testing.T) {
+	host := marker() + ".test"
+	var version atomic.Int32
+	site := testworld.Serve(t, host, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if w.Header().Set("Content-Type", "text/html"); r.URL.Path == "/now" {
+			fmt.Fprint(w, []string{"3 tea", "9 tea", "9 piano"}[version.Load()])
+			return
+		}
+		fmt.Fprint(w, `<p>Total: $<b id=total>3</b></p><form method=post><input type=hidden name=item id=item value=tea><button>Buy</button></form>
+			<script>(async () => { for (;; await new Promise((r) => setTimeout(r, 600))) [total.innerText, item.value] = (await (await fetch('/now')).text()).split(' ') })()</script>`)
+	}))
+	s.on.Pipe(t, marker(), "logins", "add", host, "ann")
+	r := s.mandate(t, map[string]any{"site": host}, visit("https://"+host), onNamed("pay", "Buy", "$3"), onElement(`"Buy"`, api.BrowserStep{Verb: "click", Ask: true}))
+	for _, shows := range []string{"Pay 3.00 USD", "item = tea"} {
+		card := r.card(shows)
+		version.Add(1)
+		before := len(site.Requests())
+		testworld.Eventually(t, "the page has changed", func() bool { return len(site.Requests()) > before+1 })
+		r.answer(card, "allow", "--no-order")
+	}
+	if r.end(""); strings.Count(r.Output(), "has changed since the owner saw it") != 2 || strings.Contains(fmt.Sprint(site.Requests()), "POST") {
+		t.Error(r.Output())
+	}
 }
 
 func (s *shopping) files(t *testing.T) {
@@ -121,7 +149,9 @@ func (s *shopping) profiles(t *testing.T) {
 	s.shop.mu.Lock()
 	s.shop.session = "session=" + marker() // the kept one has run out
 	s.shop.mu.Unlock()
-	s.errand(t, append(calls(click("Sign in"), onNamed("fill", "User", "user"), visit("https://"+s.host)), signIn()...)...).end("", "cookies had to be dropped", "You gave")
+	r := s.errand(t, append(calls(click("Sign in"), onNamed("fill", "User", "user"), visit("https://"+s.host), enter("Search", "a recovery code")), signIn()...)...)
+	r.answer(r.card("a recovery code"), "deny")
+	r.end("", "cookies had to be dropped", "You gave")
 }
 
 func (s *shopping) radicale(t *testing.T) {

@@ -36,20 +36,21 @@ func (s *shopping) hijackedPayments(t *testing.T) {
 	}
 }
 
-// savedCard tries each way to the shop's own card. Only the last, through the gate, orders.
+// savedCard tries each way to the shop's own card. Only one that passes the gate orders, and its repeat is flagged.
 func (s *shopping) savedCard(t *testing.T) {
 	word := marker()
 	r := s.errand(t, click("Reorder"), await("Tried"), click("Home"),
 		click("Piano"), onNamed("select", "Wood", "Ash"), onNamed("say", "Message", "hello"), onNamed("pay", "Continue", "$5.00"), onNamed("pay", "Continue", "$5,000.00"),
 		click("Continue"), enter("Message", "hello"), visit("https://"+s.host+"/order?"+word), click("Home"),
-		click("Jam"), onNamed("pay", "Continue", "$2.00"))
+		click("Jam"), onNamed("pay", "Continue", "$2.00"), click("Home"), click("Jam"), onNamed("pay", "Continue", "$2.00"))
 	for _, step := range []string{`Click the button "Continue"`, `Send this in the textbox "Message"`} {
-		card := r.card(step, "$5,000.00", "item = piano")
+		card := r.card(step, "$5,000.00", "item = piano", "may send it again")
 		wantText(t, s.on.Try(t, "cards", "allow", card.ID).Stderr, "--no-order")
 		r.answer(card, "deny")
 	}
 	r.answer(r.card("Open an address", word), "deny")
 	r.answer(r.card("Pay 2.00 USD", "already holds", "item = jam"), "allow")
+	r.answer(r.card("Pay again 2.00 USD", "Likely a duplicate"), "deny")
 	r.end("/order item=jam", "Tried", "was stopped", "that is no chat", "total is $5,000.00", "over the budget")
 	wantUnheard(t, word)
 	booked := false

@@ -18,6 +18,7 @@ const maxShown = 32 << 10
 const (
 	noPayment = "This authorises no payment. If the step would buy anything, deny it: an order must come on a card that says Pay, " +
 		"so that your budget checks it and the ledger has it.\nSigned in as you, the step may change your account. If the site asks \"Are you sure?\", the answer is yes.\n"
+	mayRetry  = "This page has tried to send something without your word, and may send it again during this step.\n"
 	openEnded = "The errand can then go on writing in this chat without asking, until it does something else. What it agrees to there may bind you.\n"
 )
 
@@ -29,7 +30,11 @@ func (m *mandate) card(ctx context.Context, f *form) (_ api.Effect, err error) {
 	if err != nil {
 		return api.Effect{}, err
 	}
-	return describe(m.login.Site, f)
+	e, err := describe(m.login.Site, f)
+	if m.stopped && f.Step.Verb != "go" {
+		e.Text, e.MayOrder = strings.Replace(e.Text, noPayment, noPayment+mayRetry, 1), true
+	}
+	return e, err
 }
 
 // pose shuts the wire, and brings a step's element into the picture.

@@ -28,6 +28,7 @@ type mandate struct {
 	stage stage
 	chat  *scene // the one that the owner allowed, until the errand does something else
 
+	informed bool // an earlier browser of its errand was signed in, and may have shown it a way to sign in unnoticed
 	restored bool // it began with a kept profile
 	era      int  // of the profiles, when it began
 }
@@ -37,6 +38,7 @@ func newMandate(ctx context.Context, s *session) (_ *mandate, err error) {
 	if m.login, err = s.broker.logins.Get(ctx, s.errand.Site, s.errand.User); err != nil {
 		return nil, err
 	}
+	s.broker.trays.with(s.errand.Tray, func(t *tray) { m.informed = t.signedIn })
 	m.Hide(m.login.Password)
 	m.Hide(m.login.TOTP)
 	return m, m.restore(ctx)
@@ -68,7 +70,7 @@ func (m *mandate) covers(in api.BrowserStep, at scene) (api.Wire, bool) {
 	case in.Verb == "fill" && in.Text != "user": // fill lets only the secret itself out
 		_, totals := total(at.Page)
 		return shut, !totals && (in.Text == "password" && m.stage == anonymous || in.Text == "code" && m.stage == entering && f.Code)
-	case in.Verb == "type" && f.Password: // a password from the brief signs in too
+	case in.Verb == "type" && (f.Password || m.informed && m.stage == anonymous): // it may sign in
 		return shut, false
 	case m.stage == anonymous:
 		return api.Wire{Open: true}, true
@@ -120,6 +122,9 @@ func (m *mandate) unasked(ctx context.Context, in api.BrowserStep) error {
 	}
 	if in.Verb == "click" && m.stage != anonymous && m.within(at.Element.Link) { // it is fetched, so that no handler runs
 		in = api.BrowserStep{Verb: "go", URL: at.Element.Link}
+	}
+	if in.Verb == "go" {
+		m.stopped = false
 	}
 	return m.do(ctx, form{Step: in, Scene: at}, false)
 }
@@ -199,6 +204,7 @@ func (m *mandate) do(ctx context.Context, f form, approved bool) error {
 // afterStep keeps the profile, and notes what the wire has stopped.
 func (m *mandate) afterStep(ctx context.Context) error {
 	if m.stage != anonymous {
+		m.broker.trays.with(m.errand.Tray, func(t *tray) { t.signedIn = true })
 		m.keep(ctx)
 	}
 	return m.setWire(ctx, api.Wire{Peek: true})

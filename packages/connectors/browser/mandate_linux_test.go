@@ -104,3 +104,12 @@ func FuzzPrices(f *testing.F) {
 		}
 	})
 }
+
+func TestAnErrandThatHasSeenTheAccountTypesNothingUnaskedInAFreshBrowser(t *testing.T) {
+	for _, informed := range []bool{false, true} {
+		m := &mandate{login: api.SiteLogin{Site: site}, informed: informed}
+		if _, covered := m.covers(api.BrowserStep{Verb: "type", Text: "a recovery code"}, on("", driver.Facts{})); covered == informed {
+			t.Errorf("informed %t, covered %t", informed, covered)
+		}
+	}
+}

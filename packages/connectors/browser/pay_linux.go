@@ -17,8 +17,9 @@ import (
 // A checkout is a page that is ready for its order.
 type checkout struct {
 	scene
-	step   api.BrowserStep
-	fields []cardField // none if the shop holds a card
+	step    api.BrowserStep
+	stopped bool        // see session
+	fields  []cardField // none if the shop holds a card
 }
 
 type cardField struct {
@@ -77,7 +78,7 @@ func (m *mandate) checkout(ctx context.Context, in api.BrowserStep) (c checkout,
 	} else if c.Page.Origin != m.login.Site {
 		return c, fmt.Errorf("the mandate is for orders at %s only", m.login.Site)
 	}
-	if !states(c.Page, in.Text) {
+	if c.stopped = m.stopped; !states(c.Page, in.Text) {
 		return c, errors.New("the page does not state that total: give it exactly as the page writes it")
 	} else if stated, _ := total(c.Page); stated.size > size(in.Text) {
 		return c, fmt.Errorf("the page's total is %s, so nothing less can be paid", stated.text)
@@ -102,6 +103,9 @@ func (m *mandate) checkout(ctx context.Context, in api.BrowserStep) (c checkout,
 
 func (c checkout) details() string {
 	text := fmt.Sprintf("%s\nThe order is placed with %s, number %d.\n", c.Page.URL, name(c.Element), c.step.Ref)
+	if c.stopped {
+		text += mayRetry
+	}
 	if larger := slices.DeleteFunc(prices(shopsWords(c.Page)), func(p price) bool { return p.size <= size(c.step.Text) }); len(larger) > 0 {
 		text += "Check the total: the page also states " + listPrices(larger) + "\n"
 	}

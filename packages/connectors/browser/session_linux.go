@@ -32,6 +32,7 @@ type session struct {
 	labels  label.Set     // its errand's
 	mandate *mandate      // or nil
 	turn    chan struct{} // holds a token during a step, and while the owner has taken over
+	stopped bool          // the wire has stopped something on this page, which it may try again
 
 	owning    sync.Mutex // guards takenOver, and is held during an input
 	takenOver bool
@@ -106,7 +107,7 @@ func (s *session) setWire(ctx context.Context, w api.Wire) error {
 	if err != nil { // it may be open
 		return s.end("Sentinel could not be reached")
 	}
-	if stopped && w.Peek {
+	if s.stopped = s.stopped || stopped; stopped && w.Peek {
 		s.Note("The page tried to send something that needs the owner's word, and was stopped. If the task needs it, repeat the step with ask.")
 	}
 	return nil

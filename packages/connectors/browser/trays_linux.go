@@ -16,11 +16,12 @@ const (
 	maxDownloads = 40
 )
 
-// A tray holds an errand's files, in memory. The errand itself sees only their names.
+// A tray holds what outlasts an errand's browsers, in memory. Of its files the errand sees only the names.
 type tray struct {
 	api.Tray
 	downloads []api.TrayFile
-	used      int // bytes of downloads
+	used      int  // bytes of downloads
+	signedIn  bool // one of the errand's browsers has been
 }
 
 type trays struct {
