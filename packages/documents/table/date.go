@@ -19,6 +19,9 @@ func splitDate(cell string) (d date, ok bool) {
 	if len(cell) < 6 || len(cell) > 48 || cell[0] == '-' {
 		return d, false
 	}
+	if d, ok := plainISO(cell); ok {
+		return d, d.valid(0)
+	}
 	if colon := strings.IndexByte(cell, ':'); colon >= 0 {
 		cut := strings.LastIndexAny(cell[:colon], " T")
 		if d.clock, ok = clock(cell[cut+1:]); !ok || cut < 0 {
@@ -66,6 +69,17 @@ func splitDate(cell string) (d date, ok bool) {
 	return d, (yearWidth == 2 || yearWidth == 4) && (d.valid(0) || d.valid(1))
 }
 
+// plainISO is the quick way for 2027-03-01, as which every date of a workbook arrives.
+func plainISO(cell string) (d date, ok bool) {
+	if len(cell) != len(time.DateOnly) || cell[4] != '-' || cell[7] != '-' {
+		return d, false
+	}
+	year, errYear := strconv.ParseUint(cell[:4], 10, 16)
+	month, errMonth := strconv.ParseUint(cell[5:7], 10, 8)
+	day, errDay := strconv.ParseUint(cell[8:], 10, 8)
+	return date{year: int(year), first: int(day), second: int(month)}, errYear == nil && errMonth == nil && errDay == nil
+}
+
 func dividesDate(r rune) bool {
 	return !isDigit(r) && strings.ContainsRune("-/., 年月日년월일", r)
 }
@@ -110,5 +124,8 @@ func (d date) valid(order int) bool {
 
 func (d date) text(order int) string {
 	day, month := d.in(order)
-	return time.Date(d.year, time.Month(month), day, 0, 0, 0, 0, time.UTC).Format(time.DateOnly) + strings.TrimSuffix(d.clock, " 00:00:00")
+	return dayOf(time.Date(d.year, time.Month(month), day, 0, 0, 0, 0, time.UTC)) + strings.TrimSuffix(d.clock, " 00:00:00")
 }
+
+// dayOf is t in the layout time.DateOnly, which takes several times as long to format.
+func dayOf(t time.Time) string { return t.Format(time.RFC3339)[:len(time.DateOnly)] }

@@ -181,26 +181,16 @@ func (t *table) fill(conn *sqlite3.Conn, s *sheet, sh shape, fields []field) err
 	if err := conn.Exec(fmt.Sprintf("CREATE TABLE %s (%s)", t.name, strings.Join(definitions, ","))); err != nil {
 		return err
 	}
-	insert, _, err := conn.Prepare(fmt.Sprintf("INSERT INTO %s VALUES (?%s)", t.name, strings.Repeat(",?", len(fields)-1)))
-	if err != nil {
-		return err
-	}
-	defer insert.Close()
-	return sh.records(s, func(_ int, record []string) (err error) {
-		for i, f := range fields {
-			switch value := f.value(record).(type) {
-			case float64:
-				err = insert.BindFloat(i+1, value)
-			case string:
-				err = insert.BindText(i+1, value)
-			default:
-				err = insert.BindNull(i + 1)
-			}
-			if err != nil {
-				return err
-			}
+	in := inserter{conn: conn, table: t.name, width: len(fields)}
+	defer in.close()
+	err := sh.records(s, func(_ int, record []string) error {
+		for _, f := range fields {
+			in.values = append(in.values, f.value(record))
 		}
-		t.rows++
-		return insert.Exec()
+		if t.rows++; t.rows%batchRows == 0 {
+			return in.flush()
+		}
+		return nil
 	}, func(int, []string) {})
+	return cmp.Or(err, in.flush())
 }

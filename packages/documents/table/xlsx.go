@@ -2,6 +2,7 @@ package table
 
 import (
 	"archive/zip"
+	"bufio"
 	"encoding/csv"
 	"encoding/xml"
 	"errors"
@@ -22,7 +23,7 @@ const maxSheets = 100
 // A workbook is an XLSX file (ECMA-376).
 type workbook struct {
 	*zip.Reader
-	texts     []string
+	texts     *sharedTexts
 	dateStyle []bool
 	epoch     time.Time
 }
@@ -50,6 +51,10 @@ func eachSheet(file *io.SectionReader, f func(*sheet) error) error {
 	if book.Properties.From1904 {
 		w.epoch = w.epoch.AddDate(0, 0, 1462)
 	}
+	if w.texts, err = newSharedTexts(); err != nil {
+		return err
+	}
+	defer w.texts.file.Close()
 	parts, err := w.parts()
 	if err = errors.Join(err, w.readTexts(), w.readStyles()); err != nil {
 		return err
@@ -68,7 +73,7 @@ func eachSheet(file *io.SectionReader, f func(*sheet) error) error {
 type decoder func(into any) error
 
 // read calls f with a part, unless that is absent.
-func (w *workbook) read(part string, f func(*xml.Decoder) error) error {
+func (w *workbook) read(part string, f func(io.Reader) error) error {
 	r, err := w.Open(part)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -79,7 +84,7 @@ func (w *workbook) read(part string, f func(*xml.Decoder) error) error {
 	if info, err := r.Stat(); err != nil || info.Size() > MaxBytes {
 		return fmt.Errorf("it unpacks to over %d MiB: export it as CSV", MaxBytes>>20)
 	}
-	if err := f(xml.NewDecoder(r)); !errors.Is(err, io.EOF) {
+	if err := f(r); !errors.Is(err, io.EOF) {
 		return err
 	}
 	return nil
@@ -87,8 +92,8 @@ func (w *workbook) read(part string, f func(*xml.Decoder) error) error {
 
 // decode calls f at each element of that name in a part.
 func (w *workbook) decode(part, element string, f func(decoder) error) error {
-	return w.read(part, func(d *xml.Decoder) error {
-		for {
+	return w.read(part, func(r io.Reader) error {
+		for d := xml.NewDecoder(r); ; {
 			token, err := d.Token()
 			if start, ok := token.(xml.StartElement); ok && start.Name.Local == element {
 				err = f(func(into any) error { return d.DecodeElement(into, &start) })
@@ -117,11 +122,8 @@ func (w *workbook) parts() (map[string]string, error) {
 }
 
 func (w *workbook) readTexts() error {
-	return w.read("xl/sharedStrings.xml", func(d *xml.Decoder) error {
-		return eachRow(d, "si", func(r *xmlRow) error {
-			w.texts = append(w.texts, string(r.text))
-			return nil
-		})
+	return w.read("xl/sharedStrings.xml", func(part io.Reader) error {
+		return eachRow(part, "si", func(r *xmlRow) error { return w.texts.add(r.text) })
 	})
 }
 
@@ -147,22 +149,36 @@ func (w *workbook) readStyles() error {
 	return err
 }
 
-func (w *workbook) text(c cell) string {
-	n, err := strconv.ParseFloat(c.Value, 64)
+func (w *workbook) text(c cell) (string, error) {
 	switch {
 	case c.Type == "inlineStr":
-		return c.Inline
-	case c.Type == "s" && err == nil && n >= 0 && n < float64(len(w.texts)):
-		return w.texts[int(n)]
+		return c.Inline, nil
 	case c.Value == "" && c.Formula != "" && c.Type != "str":
-		return "=" + c.Formula // no spreadsheet has worked it out yet
-	case c.Type != "" && c.Type != "n" || err != nil:
-		return c.Value
-	case c.Style < uint(len(w.dateStyle)) && w.dateStyle[c.Style] && n >= 0 && n < 100_000:
-		text := w.epoch.Add(time.Duration(math.Round(n*86400)) * time.Second).Format(time.DateTime)
-		return strings.TrimPrefix(text, w.epoch.Format(time.DateOnly+" "))
+		return "=" + c.Formula, nil // no spreadsheet has worked it out yet
+	case c.Value == "", c.Type != "" && c.Type != "n" && c.Type != "s":
+		return c.Value, nil
 	}
-	return stored + decimal(n)
+	return w.number(c)
+}
+
+// number reads a value that is an amount, a date, or the number of a shared text.
+func (w *workbook) number(c cell) (string, error) {
+	switch n, invalid := strconv.ParseFloat(c.Value, 64); {
+	case invalid != nil:
+		return c.Value, nil //nolint:nilerr // then it is text
+	case c.Type == "s":
+		return w.texts.get(int(min(n, MaxBytes)))
+	case c.Style < uint(len(w.dateStyle)) && w.dateStyle[c.Style] && n >= 0 && n < 100_000:
+		moment := w.epoch.Add(time.Duration(math.Round(n*86400)) * time.Second)
+		if moment.Sub(w.epoch) < 24*time.Hour {
+			return moment.Format(time.TimeOnly), nil
+		} else if n == math.Trunc(n) {
+			return dayOf(moment), nil
+		}
+		return moment.Format(time.DateTime), nil
+	default:
+		return stored + decimal(n), nil
+	}
 }
 
 func (w *workbook) sheet(name, part string, f func(*sheet) error) error {
@@ -172,7 +188,7 @@ func (w *workbook) sheet(name, part string, f func(*sheet) error) error {
 	}
 	defer os.Remove(copied.Name())
 	defer copied.Close()
-	out, line, width, size := csv.NewWriter(copied), 0, 0, 0
+	out, line, width, size := csv.NewWriter(bufio.NewWriterSize(copied, sampleBytes)), 0, 0, 0
 	write := func(r *xmlRow) error {
 		for line++; line < min(r.line, 1<<20); line++ { // so that messages name the sheet's own rows
 			_ = out.Write(nil) // Flush reports it
@@ -187,7 +203,7 @@ func (w *workbook) sheet(name, part string, f func(*sheet) error) error {
 		}
 		return errors.Join(err, out.Write(cells))
 	}
-	err = w.read(part, func(d *xml.Decoder) error { return eachRow(d, "row", write) })
+	err = w.read(part, func(r io.Reader) error { return eachRow(r, "row", write) })
 	if out.Flush(); err != nil || out.Error() != nil {
 		return errors.Join(err, out.Error())
 	}
@@ -195,15 +211,17 @@ func (w *workbook) sheet(name, part string, f func(*sheet) error) error {
 }
 
 // cells puts a row's cells in their columns.
-func (w *workbook) cells(row []cell) (cells []string, err error) {
-	next := 0
+func (w *workbook) cells(row []cell) ([]string, error) {
+	cells, next := make([]string, 0, min(len(row), maxColumns)), 0
 	for _, c := range row {
 		place := 0
-		for _, letter := range strings.TrimRightFunc(c.Place, isDigit) {
+		for _, letter := range c.Column {
 			place = min(place*26+int(letter-'A')+1, maxColumns+1)
 		}
 		next = max(place, next+1)
-		if text := w.text(c); text != "" && next > maxColumns {
+		if text, err := w.text(c); err != nil {
+			return nil, err
+		} else if text != "" && next > maxColumns {
 			return nil, fmt.Errorf("it has over %d columns", maxColumns)
 		} else if text != "" {
 			cells = append(append(cells, make([]string, next-1-len(cells))...), text)

@@ -1,14 +1,17 @@
 package table
 
 import (
-	"encoding/xml"
+	"bufio"
+	"bytes"
+	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"strconv"
 )
 
 type cell struct {
-	Place, Type            string
+	Column, Type           string
 	Style                  uint
 	Value, Formula, Inline string
 }
@@ -24,53 +27,67 @@ type xmlRow struct {
 	phonetic bool   // inside a reading aid, which is no part of the text
 }
 
-// eachRow calls f after each element of that name, with a row that is valid
-// until f returns. It reads raw tokens, for decoding by reflection takes most of
-// a large sheet's time. At the end of a whole part it returns io.EOF.
-func eachRow(d *xml.Decoder, element string, f func(*xmlRow) error) error {
+// eachRow calls f after each element of that name, with a row that is valid until f returns.
+func eachRow(part io.Reader, element string, f func(*xmlRow) error) (err error) {
 	var r xmlRow
-	for depth := 0; ; {
-		token, err := d.RawToken()
-		switch t := token.(type) {
-		case xml.StartElement:
-			if depth++; t.Name.Local == element {
+	depth, pieces := 0, newXMLScanner(part)
+	end := func(name []byte) error {
+		depth--
+		if r.end(string(name)); string(name) == element {
+			return f(&r)
+		}
+		return nil
+	}
+	for err == nil && pieces.Scan() {
+		switch piece := pieces.Bytes(); {
+		case piece[0] != '<', bytes.HasPrefix(piece, []byte("<![CDATA[")):
+			r.chars, err = appendText(r.chars, piece)
+		case piece[1] == '!', piece[1] == '?':
+		case piece[1] == '/':
+			name, _ := cutName(piece[2:])
+			err = end(name)
+		default:
+			name, attributes := cutName(piece[1:])
+			if depth++; string(name) == element {
 				r.line, r.cells, r.text = 0, r.cells[:0], r.text[:0]
 			}
-			r.start(t)
-		case xml.CharData:
-			r.chars = append(r.chars, t...)
-		case xml.EndElement:
-			depth--
-			if r.end(t.Name.Local); t.Name.Local == element {
-				err = f(&r)
+			if r.start(string(name), attributes); piece[len(piece)-2] == '/' {
+				err = end(name)
 			}
 		}
-		if errors.Is(err, io.EOF) && depth != 0 {
-			return errors.New("it is cut short: get the file again")
-		} else if err != nil {
-			return err
-		}
 	}
+	if errors.Is(pieces.Err(), bufio.ErrTooLong) {
+		return fmt.Errorf("a cell has over %d MiB", maxXMLPiece>>20)
+	} else if err = cmp.Or(err, pieces.Err()); err == nil && depth != 0 {
+		return errCutShort
+	}
+	return err
 }
 
-func (r *xmlRow) start(t xml.StartElement) {
-	attribute := func(name string) string {
-		for _, a := range t.Attr {
-			if a.Name.Local == name {
-				return a.Value
-			}
-		}
-		return ""
+func (r *xmlRow) start(name string, attributes []byte) {
+	number := func(value []byte) uint {
+		n, _ := strconv.ParseUint(string(value), 10, 31) // a bad one counts as left out
+		return uint(n)
 	}
-	number := func(name string) uint32 {
-		n, _ := strconv.ParseUint("0"+attribute(name), 10, 31) // it may be left out
-		return uint32(n)
-	}
-	switch r.chars = r.chars[:0]; t.Name.Local {
+	switch r.chars = r.chars[:0]; name {
 	case "row":
-		r.line = int(number("r"))
+		eachAttribute(attributes, func(name, value []byte) {
+			if string(name) == "r" {
+				r.line = int(number(value))
+			}
+		})
 	case "c":
-		r.cell, r.text = cell{Place: attribute("r"), Type: attribute("t"), Style: uint(number("s"))}, r.text[:0]
+		r.cell, r.text = cell{}, r.text[:0]
+		eachAttribute(attributes, func(name, value []byte) {
+			switch string(name) {
+			case "r":
+				r.cell.Column = string(bytes.TrimRight(value, "0123456789"))
+			case "t":
+				r.cell.Type = string(value)
+			case "s":
+				r.cell.Style = number(value)
+			}
+		})
 	case "rPh":
 		r.phonetic = true
 	}
