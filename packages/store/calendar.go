@@ -18,7 +18,7 @@ func calendarTools(_ context.Context, s *Store, accounts []api.Connection) []too
 		id     = `"id":{"type":"string","description":"from list_events"}`
 	)
 	change := func(in *api.CalendarChange) *string { return &in.Zone }
-	tools := []tool.Tool{
+	reading := []tool.Tool{
 		zoned(s, api.CalendarEvents, func(in *api.CalendarPeriod) *string { return &in.Zone }, "list_events", "List the events of the owner's calendars.",
 			period+`,"match":{"type":"string","description":"only events with these words"}`, "from", "to"),
 		zoned(s, api.CalendarFree, func(in *api.CalendarGaps) *string { return &in.Zone }, "free_time", "Find when the owner is free, weekends included.",
@@ -28,10 +28,7 @@ func calendarTools(_ context.Context, s *Store, accounts []api.Connection) []too
 				return connections.Call(ctx, s.Services, c, api.CalendarContacts, in.Query)
 			}),
 	}
-	if !connections.Writable(accounts) {
-		return tools
-	}
-	return append(tools,
+	return connections.Offer(accounts, reading,
 		zoned(s, api.CalendarCreate, func(in *api.CalendarEvent) *string { return &in.Zone }, "create_event", "Put an event in the calendar; an hour long unless it has an end.",
 			`"summary":{"type":"string"},`+times+`,"location":{"type":"string"},"description":{"type":"string"},`+
 				`"guests":{"type":"array","items":{"type":"string"},"description":"mail addresses to invite"},"calendar":{"type":"string","description":"if there are several"}`, "summary", "start"),

@@ -14,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/emersion/go-imap/v2"
+
 	"bailey/packages/api"
 	"bailey/packages/llm"
 	"bailey/packages/testworld"
@@ -58,30 +60,53 @@ func peak() (most float64) {
 	return most
 }
 
-// BenchmarkSearch times the agent's tool, from the model's call to its result: Sentinel,
-// TLS, the login, Dovecot without a full-text index, and the sealed job. Each figure is the median of five.
+const indexed = `mail_plugins = fts fts_xapian
+plugin {
+  fts = xapian
+  fts_xapian = partial=3 full=20
+}
+service indexer-worker {
+  vsz_limit = 0
+}
+default_vsz_limit = 2G`
+
+// BenchmarkSearch times the agent's tool, from the model's call to its result: Sentinel, TLS, the
+// login, Dovecot with or without a full-text index, and the sealed job. Each figure is the median of five.
 func BenchmarkSearch(b *testing.B) {
 	a := testworld.Native(b)
 	for _, count := range []int{1000, 50_000} {
-		b.Run(fmt.Sprint(count, " messages"), func(b *testing.B) {
-			server := mailserver.Start(b, "mail_location = mbox:~/mail:INBOX=DIR/home/%n.mbox")
-			fill(b, server.Dir, count)
-			server.Connect(b, a, "--no-watch")
-			for _, c := range []struct {
-				name  string
-				query api.MailQuery
-				found string
-			}{
-				{"newest", api.MailQuery{}, "20 found"},
-				{"common-word", api.MailQuery{Words: "garden"}, "20 found"},
-				{"rare-sender", api.MailQuery{From: "rosa"}, "1 found"},
-				{"rare-word", api.MailQuery{Words: "zeppelin"}, "1 found"},
-			} {
-				b.ReportMetric(median(b, a, c.query, c.found).Seconds()*1000, c.name+"-ms")
-			}
-			b.ReportMetric(peak(), "peak-MiB")
-		})
+		for name, config := range map[string]string{"plain": "", "indexed": indexed} {
+			b.Run(fmt.Sprint(count, " ", name), func(b *testing.B) {
+				server := mailserver.Start(b, "mail_location = mbox:~/mail:INBOX=DIR/home/%n.mbox", config)
+				fill(b, server.Dir, count)
+				c := server.Login(b, mailserver.Owner) // Dovecot indexes on the first search
+				defer c.Close()
+				c.Select("INBOX", nil)
+				if _, err := c.Search(&imap.SearchCriteria{Text: []string{"zeppelin"}}, nil).Wait(); err != nil {
+					b.Fatal(err)
+				}
+				server.Connect(b, a, "--no-watch")
+				searches(b, a, config != "")
+			})
+		}
 	}
+}
+
+func searches(b *testing.B, a *testworld.Appliance, indexed bool) {
+	const stopped = "|^0 found.*\nINCOMPLETE"
+	for _, c := range []struct {
+		name  string
+		query api.MailQuery
+		found string
+	}{
+		{"newest", api.MailQuery{}, "^20 found"},
+		{"common-word", api.MailQuery{Words: "garden"}, "^20 found"},
+		{"rare-sender", api.MailQuery{From: "rosa"}, "^1 found"},
+		{"rare-word", api.MailQuery{Words: "zeppelin"}, "^1 found" + map[bool]string{false: stopped}[indexed]},
+	} {
+		b.ReportMetric(median(b, a, c.query, c.found).Seconds()*1000, c.name+"-ms")
+	}
+	b.ReportMetric(peak(), "peak-MiB")
 }
 
 func median(b *testing.B, a *testworld.Appliance, query api.MailQuery, found string) time.Duration {
@@ -92,7 +117,7 @@ func median(b *testing.B, a *testworld.Appliance, query api.MailQuery, found str
 			return script.Say("Nothing to add.")
 		}
 		if last := r.Messages[len(r.Messages)-1]; last.Role == llm.Result {
-			if times <- time.Since(start); !strings.HasPrefix(last.Text, found) {
+			if times <- time.Since(start); !regexp.MustCompile(found).MatchString(last.Text) {
 				b.Errorf("%+v gave %.300s", query, last.Text)
 			}
 			return script.Say("Found.")

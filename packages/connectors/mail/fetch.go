@@ -32,6 +32,7 @@ type message struct {
 	ref
 	letter.Letter
 	unread bool
+	cut    bool // there may be more of it than was fetched
 	size   int64
 	raw    []byte // until it has been read
 }
@@ -41,6 +42,12 @@ type message struct {
 func (c *session) fetch(ctx context.Context, uids []imap.UID, limit int64, attachment int) (found []*message, _ error) {
 	if len(uids) == 0 {
 		return nil, nil
+	}
+	if limit <= glance {
+		if err := c.service.glances.Acquire(ctx, 1); err != nil {
+			return nil, err
+		}
+		defer c.service.glances.Release(1)
 	}
 	cmd := c.Fetch(imap.UIDSetNum(uids...), &imap.FetchOptions{
 		UID: true, Flags: true, RFC822Size: true,
@@ -93,6 +100,7 @@ func (c *session) collect(data *imapclient.FetchMessageData, limit int64) *messa
 		case imapclient.FetchItemDataBodySection:
 			if m.raw = []byte{}; item.Literal != nil {
 				m.raw, _ = io.ReadAll(io.LimitReader(item.Literal, limit)) // the command fails too
+				m.cut = int64(len(m.raw)) == limit
 			}
 		}
 	}
@@ -144,7 +152,13 @@ func (c *session) each(ctx context.Context, uids []imap.UID, f func(*message) bo
 
 // one reads up to limit bytes of a message in the open folder.
 func (c *session) one(ctx context.Context, uid imap.UID, limit int64, attachment int) (*message, error) {
-	found, err := c.fetch(ctx, []imap.UID{uid}, limit, attachment)
+	found, err := c.fetch(ctx, []imap.UID{uid}, glance, attachment)
+	if len(found) > 0 && found[0].cut && limit > glance {
+		if err := c.service.claim(ctx, found[0].size); err != nil {
+			return nil, err
+		}
+		found, err = c.fetch(ctx, []imap.UID{uid}, limit, attachment)
+	}
 	if len(found) == 0 || err != nil {
 		return nil, cmp.Or(err, errGone)
 	}

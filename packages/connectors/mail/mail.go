@@ -13,9 +13,12 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"bailey/packages/api"
 	"bailey/packages/connectors/account"
 	"bailey/packages/ipc"
+	"bailey/packages/letter"
 	"bailey/packages/machine"
 )
 
@@ -31,6 +34,8 @@ type Config struct {
 	Reader func(ctx context.Context, in io.Reader, out io.Writer) error
 	// Patience is how long a server may be silent. A watcher asks for a sign of life after four times that.
 	Patience time.Duration
+	// Scan is how long a server without an index may read messages for the first page of a search.
+	Scan time.Duration
 }
 
 type mailbox = account.Account[api.MailSetting]
@@ -40,6 +45,8 @@ type service struct {
 	life context.Context
 	book account.Book[api.MailSetting]
 
+	room, glances *semaphore.Weighted // the bytes of whole messages that are held; the batches being fetched
+
 	mu       sync.Mutex
 	watchers map[string]func() // each stops an account's watcher, and waits for it
 }
@@ -47,6 +54,7 @@ type service struct {
 // New returns the connector. It watches its accounts until life ends.
 func New(life context.Context, c Config) http.Handler {
 	s := &service{Config: c, life: life, watchers: map[string]func(){}}
+	s.room, s.glances = semaphore.NewWeighted(letter.MaxSize), semaphore.NewWeighted(maxGlances)
 	s.book = account.Book[api.MailSetting]{Services: c.Services, Web: c.Web, Try: s.try, Changed: s.rewatch}
 	mux := ipc.NewMux()
 	s.book.Routes(mux, api.MailConnect)
@@ -59,7 +67,7 @@ func New(life context.Context, c Config) http.Handler {
 	account.HandleEffect(mux, api.MailDraft, s.prepareDraft, s.draft)
 	account.HandleEffect(mux, api.MailChange, s.prepareChange, s.change)
 	go s.watchAll()
-	return mux
+	return s.claiming(mux)
 }
 
 // try logs in to both servers, and sends nothing.

@@ -19,7 +19,7 @@ import (
 func Main(l net.Listener) error {
 	local := ipc.Local()
 	return ipc.Serve(l, New(context.Background(), Config{
-		Services: local, Web: tunnel.Client(local), Dir: machine.Mail.StateDir(), Reader: sealedReader, Patience: time.Minute,
+		Services: local, Web: tunnel.Client(local), Dir: machine.Mail.StateDir(), Reader: sealedReader, Patience: time.Minute, Scan: scanTime,
 		Dial: func(ctx context.Context, host string) (net.Conn, *tls.Config, error) {
 			return tunnel.Dial(ctx, local, host)
 		},

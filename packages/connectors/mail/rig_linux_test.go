@@ -63,7 +63,7 @@ func newRig(t *testing.T, server *mailserver.Server) *rig {
 		return note(func() { r.problems = append(r.problems, in.Text) })
 	}, machine.Mail)
 	r.config = Config{
-		Services: ipctest.As(t, machine.Mail, mux), Web: http.DefaultClient, Dir: t.TempDir(), Dial: mailserver.Dial, Patience: time.Minute,
+		Services: ipctest.As(t, machine.Mail, mux), Web: http.DefaultClient, Dir: t.TempDir(), Dial: mailserver.Dial, Patience: time.Minute, Scan: time.Minute,
 		Reader: func(_ context.Context, in io.Reader, out io.Writer) error { return parse.Serve(in, out) },
 	}
 	r.restart()

@@ -14,10 +14,10 @@ import (
 )
 
 const (
-	pageSize    = 20
-	firstWindow = 1000 // how many of the newest UIDs are searched first
-	maxWords    = 20
-	searchTime  = 2 * time.Minute
+	pageSize   = 20
+	scanTime   = 400 * time.Millisecond
+	maxWords   = 20
+	searchTime = 2 * time.Minute
 )
 
 func (s *service) search(ctx context.Context, q api.MailQuery) (string, error) {
@@ -110,14 +110,14 @@ func (c *session) search(ctx context.Context, q api.MailQuery, criteria imap.Sea
 	if err != nil {
 		return err
 	}
-	below := data.UIDNext
+	below, scan := data.UIDNext, c.service.Scan
 	if after.UID != 0 {
-		if below = after.UID; after.Validity != data.UIDValidity {
+		if below, scan = after.UID, patientScan*scan; after.Validity != data.UIDValidity {
 			return errRenumbered
 		}
 	}
 	var entries []string
-	err = c.newest(criteria, below, func(uids []imap.UID) (bool, error) {
+	reached, err := c.newest(criteria, below, scan, func(uids []imap.UID) (bool, error) {
 		err := c.each(ctx, uids, func(m *message) bool {
 			if m.matches(q) {
 				entries = append(entries, m.entry())
@@ -129,30 +129,13 @@ func (c *session) search(ctx context.Context, q api.MailQuery, criteria imap.Sea
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(out, "%d found in %s of %s, newest first. Its folders: %s\n\n%s\n", len(entries), folder, c.account.Name, folders, strings.Join(entries, "\n"))
+	rest, err := c.unsearched(reached)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(out, "%d found in %s of %s, newest first. Its folders: %s\n%s\n%s\n", len(entries), folder, c.account.Name, folders, rest, strings.Join(entries, "\n"))
 	if len(entries) == pageSize {
 		out.WriteString("There may be more: give the last id as `after`.\n\n")
-	}
-	return nil
-}
-
-// newest searches ever older and wider ranges of the UIDs under below, or all if that
-// is 0, for as long as more wants: a server without an index reads all that it searches.
-func (c *session) newest(criteria imap.SearchCriteria, below imap.UID, more func([]imap.UID) (bool, error)) error {
-	for width := uint64(firstWindow); below != 1; width *= 8 {
-		from := imap.UID(1)
-		if uint64(below) > width {
-			from = below - imap.UID(width)
-		}
-		criteria.UID = []imap.UIDSet{{{Start: from, Stop: max(below, 1) - 1}}}
-		uids, err := c.find(&criteria)
-		if err != nil {
-			return err
-		}
-		if wanted, err := more(uids); !wanted || err != nil {
-			return err
-		}
-		below = from
 	}
 	return nil
 }

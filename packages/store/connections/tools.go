@@ -46,7 +46,10 @@ func Tool[In, Out any](services *ipc.Client, call ipc.Call[In, Out], name, descr
 	})
 }
 
-// Writable reports whether any of the accounts takes effects.
-func Writable(accounts []api.Connection) bool {
-	return slices.ContainsFunc(accounts, func(c api.Connection) bool { return !c.ReadOnly })
+// Offer returns the tools that read, and if any of the accounts takes effects, those that change too.
+func Offer(accounts []api.Connection, reading []tool.Tool, changing ...tool.Tool) []tool.Tool {
+	if !slices.ContainsFunc(accounts, func(c api.Connection) bool { return !c.ReadOnly }) {
+		return reading
+	}
+	return append(reading, changing...)
 }
