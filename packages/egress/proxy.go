@@ -29,6 +29,8 @@ type Config struct {
 	Connectors func(job.Info, label.Entry) http.Handler
 	// ConnectorTarget reports whether the owner gave that target to that connector.
 	ConnectorTarget func(*machine.Service, action.Target) bool
+	// ConnectorWithdrawn returns once that no longer holds, or ctx has ended.
+	ConnectorWithdrawn func(context.Context, *machine.Service, action.Target)
 	// Record adds a change that the owner made to the audit log.
 	Record func(summary string)
 

@@ -15,7 +15,7 @@ import (
 )
 
 // tunnel joins a service to the host that the owner gave it. Giving it counts
-// as naming it, so its address may be private.
+// as naming it, so its address may be private. The tunnel ends when the owner takes the host away.
 func (p *Proxy) tunnel(w http.ResponseWriter, r *http.Request) {
 	caller := ipc.Caller(r.Context())
 	target, err := action.ParseTarget(r.Header.Get(tunnel.TargetHeader), 443)
@@ -35,6 +35,15 @@ func (p *Proxy) tunnel(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer service.Close()
+	if caller.Connector {
+		open, end := context.WithCancel(context.WithoutCancel(r.Context()))
+		defer end()
+		go func() {
+			p.ConnectorWithdrawn(open, caller, target)
+			server.Close()
+			service.Close()
+		}()
+	}
 	site, _ := p.Gate.Site(target)
 	fmt.Fprintf(service, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: %s\r\n%s: %s\r\n\r\n",
 		tunnel.Protocol, tunnel.CAHeader, base64.StdEncoding.EncodeToString([]byte(site.CA)))

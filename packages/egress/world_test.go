@@ -79,7 +79,8 @@ func newWorld(t *testing.T) *world {
 	w.proxy = must(egress.New(egress.Config{
 		Gate: gate, Dir: w.dir, Client: ipctest.As(t, machine.Sentinel, vault), Record: gate.Record,
 		Lookup: w.lookup, Dial: w.dial, Roots: roots,
-		Connectors: func(info job.Info, _ label.Entry) http.Handler { return text(fmt.Sprint("connectors of ", info.ID)) },
+		Connectors:         func(info job.Info, _ label.Entry) http.Handler { return text(fmt.Sprint("connectors of ", info.ID)) },
+		ConnectorWithdrawn: func(ctx context.Context, _ *machine.Service, _ action.Target) { <-ctx.Done() },
 		ConnectorTarget: func(s *machine.Service, t action.Target) bool {
 			return s == machine.Model && (t.Host == "model.test" || t.Host == machine.HostName)
 		},

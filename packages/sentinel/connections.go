@@ -13,6 +13,7 @@ import (
 	"bailey/packages/action"
 	"bailey/packages/api"
 	"bailey/packages/ipc"
+	"bailey/packages/machine"
 )
 
 const (
@@ -126,6 +127,11 @@ func (s *Sentinel) replace(summary string, account action.Target, c *api.Connect
 			set.Connections = with(set.Connections, c)
 		}
 	}))
+}
+
+// ConnectorWithdrawn returns once the connector may no longer reach t, or ctx has ended.
+func (s *Sentinel) ConnectorWithdrawn(ctx context.Context, connector *machine.Service, t action.Target) {
+	_ = s.until(ctx, func() bool { return !s.ConnectorTarget(connector, t) }) // either way the tunnel ends
 }
 
 // wakeOften keeps running the connectors that watch an account. One starts on a call, also after a crash.

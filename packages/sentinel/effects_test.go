@@ -249,8 +249,13 @@ func TestAConnectorReachesOnlyItsAccountsHosts(t *testing.T) {
 	for ; w.woken.Load() == 0; time.Sleep(time.Millisecond) {
 		w.check(w.ctx.Err())
 	}
+	withdrawn := make(chan bool)
+	go func() {
+		w.ConnectorWithdrawn(w.ctx, machine.Search, must(action.OwnerTarget("b.test")))
+		withdrawn <- w.ctx.Err() == nil && !reaches(machine.Search, "b.test")
+	}()
 	must(api.Disconnect.Do(w.ctx, w.owner, api.Connection{Kind: "search", Name: "home"}))
-	if reaches(machine.Search, "b.test") || !reaches(machine.Search, "imap.test:993") {
+	if !<-withdrawn || reaches(machine.Search, "b.test") || !reaches(machine.Search, "imap.test:993") {
 		t.Error(must(w.listConnections(w.ctx, ipc.None{})))
 	}
 }

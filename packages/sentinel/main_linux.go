@@ -30,7 +30,7 @@ func Main(l net.Listener) error {
 	defer s.Close()
 	proxy, err := egress.New(egress.Config{
 		Gate: s, Dir: dir, Client: client,
-		Connectors: s.Connectors, ConnectorTarget: s.ConnectorTarget, Record: s.Record,
+		Connectors: s.Connectors, ConnectorTarget: s.ConnectorTarget, ConnectorWithdrawn: s.ConnectorWithdrawn, Record: s.Record,
 	})
 	if err != nil {
 		return err
