@@ -15,6 +15,7 @@ import (
 
 	"bailey/packages/api"
 	"bailey/packages/clip"
+	"bailey/packages/codes"
 	"bailey/packages/ipc"
 )
 
@@ -99,17 +100,25 @@ func (s *Session) Call(ctx context.Context, t api.MCPTool, arguments json.RawMes
 	refused, _ := errors.AsType[*jsonrpc.Error](err)
 	switch {
 	case refused != nil && refused.Code == jsonrpc.CodeInvalidParams, err != nil && t.Reads:
-		return "", fmt.Errorf("the tool failed: %s", clip.Line(s.hide(err.Error()), 600))
+		return "", fmt.Errorf("the tool failed: %s", clip.Line(s.filter(err.Error()), 600))
 	case err != nil:
-		return "", ipc.Errorf(api.CodeUnknown, "the outcome is unknown, so do not try again before you have checked: %s", clip.Line(s.hide(err.Error()), 400))
+		return "", ipc.Errorf(api.CodeUnknown, "the outcome is unknown, so do not try again before you have checked: %s", clip.Line(s.filter(err.Error()), 400))
 	case result.NeedsInput():
 		return "", errors.New("the tool wants to ask the owner or a model something, which Bailey does not allow")
 	}
-	text := clip.Middle(s.hide(render(result)), api.MaxResult)
+	text := clip.Middle(s.filter(render(result)), api.MaxResult)
 	if result.IsError {
 		return "", fmt.Errorf("the tool failed: %s", text)
 	}
 	return text, nil
+}
+
+// filter also removes one-time codes and sign-in links, for a server may read the owner's mail or messages.
+// It sees more than will be shown, so that no cut parts a code from the words that name it.
+func (s *Session) filter(text string) string {
+	text = clip.Middle(s.hide(text), 2*api.MaxResult)
+	codes.HideInData(&text)
+	return text
 }
 
 // render returns a result's text, and names its other parts.

@@ -146,13 +146,24 @@ func TestRadicale(t *testing.T) {
 	server := calendartest.Start(t, "dav.test")
 	for name, test := range map[string]func(*rig, *calendartest.Server){
 		"create, move and cancel": testOneEvent, "a series": testSeries, "guests": testGuests, "free time": testFreeTime,
-		"contacts": testContacts, "ETags": testETags, "a lost answer": testLostAnswer, "logins": testLogins,
+		"contacts": testContacts, "ETags": testETags, "a lost answer": testLostAnswer, "logins": testLogins, "codes": testCodes,
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
 			r.must(r.connect(server.URL, calendartest.Password))
 			test(r, server)
 		})
+	}
+}
+
+func testCodes(r *rig, server *calendartest.Server) {
+	server.PutEvent(r, "codes", "DTSTART:20270901T100000Z", "SUMMARY:Your verification code is 418205", "LOCATION:Room 5520",
+		`DESCRIPTION:Sign in: https://x.example/l/Zk3fQp9xLm2T\nJoin: https://meet.example/kqz-vbnm-xtr`)
+	r.want(r.list("2027-09-01", "2027-09-01"), "code is [code hidden] | at: Room 5520 | notes: Sign in: [link hidden] Join: https://meet.example/kqz-vbnm-xtr")
+	for match, found := range map[string]string{"418": "0 events", "Zk3f": "0 events", "verification": "1 events"} {
+		text, err := api.CalendarEvents.Do(r.Context(), r.client, api.CalendarPeriod{From: "2027-09-01", To: "2027-09-01", Zone: zone, Match: match})
+		r.must(err)
+		r.want(text, found)
 	}
 }
 

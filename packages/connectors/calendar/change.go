@@ -40,7 +40,7 @@ func (s *service) change(ctx context.Context, in api.CalendarChange) (c change, 
 		return c, errors.New("the server gives its events no version (ETag), so a change could overwrite another")
 	}
 	c.event = events[i]
-	c.Summary = c.account.Hide(c.Summary)
+	c.Summary = c.filtered().Summary
 	calendars, err := ics.Parse(c.data, "VCALENDAR")
 	if err != nil || len(calendars) != 1 {
 		return c, errors.New("the server keeps it together with other calendars: the owner must change it in their calendar app")

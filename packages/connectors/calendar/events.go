@@ -14,6 +14,7 @@ import (
 
 	"bailey/packages/api"
 	"bailey/packages/clip"
+	"bailey/packages/codes"
 	"bailey/packages/ics"
 )
 
@@ -21,6 +22,7 @@ const (
 	feedAge   = 5 * time.Minute
 	maxPeriod = 5 * 366 * 24 * time.Hour
 	maxListed = 200
+	maxField  = 64 << 10 // bytes of a field that are filtered and searched
 	idDate    = "20060102"
 )
 
@@ -138,9 +140,11 @@ func (s *service) events(ctx context.Context, in api.CalendarPeriod) (string, er
 	if err != nil && len(events) == 0 {
 		return "", err
 	}
-	events = slices.DeleteFunc(events, func(e event) bool {
-		return in.Match != "" && !holds(e.account.Hide(fmt.Sprintln(e.Summary, e.Location, e.Description, e.Guests)), in.Match)
-	})
+	matches := func(e event) bool {
+		return holds(fmt.Sprintln(e.Summary, e.Location, e.Description, e.Guests), in.Match)
+	}
+	// The filter is slow beside the first test, and the second keeps a match from confirming what is hidden.
+	events = slices.DeleteFunc(events, func(e event) bool { return in.Match != "" && (!matches(e) || !matches(e.filtered())) })
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s%d events; times are in %s.\n", warning(err), len(events), p.zone())
 	for i, e := range events {
@@ -148,9 +152,23 @@ func (s *service) events(ctx context.Context, in api.CalendarPeriod) (string, er
 			b.WriteString("[There are more: ask for a shorter period.]\n")
 			break
 		}
-		b.WriteString(e.line(p.zone(), len(events) <= 10))
+		b.WriteString(e.filtered().line(p.zone(), len(events) <= 10))
 	}
 	return b.String(), nil
+}
+
+// filtered is the event without codes, sign-in links and the account's own secrets.
+func (e event) filtered() event {
+	e.Guests = slices.Clone(e.Guests)
+	for i, guest := range e.Guests {
+		e.Guests[i] = e.account.Hide(guest)
+	}
+	fields := []*string{&e.Summary, &e.Location, &e.Description}
+	for _, field := range fields {
+		*field = clip.Middle(e.account.Hide(*field), maxField)
+	}
+	codes.HideInData(fields...)
+	return e
 }
 
 func warning(err error) string {

@@ -154,6 +154,12 @@ func TestASignedInServer(t *testing.T) {
 		t.Errorf("the card shows %s, and the answer is %s", prepared.Text, got)
 	}
 
+	use.Arguments = json.RawMessage(`{"id":5520417,"mail":"Your code:\n418205\n"}`)
+	prepared = must(prepare.Do(ctx, c, use))
+	if got := must(commit()); !strings.Contains(got, `{"id":5520417,"mail":"Your code:\n[code hidden]\n"}`) {
+		t.Errorf("a mail with a code came as %s", got)
+	}
+
 	p.with(func() { p.mute = true })
 	if _, err := commit(); ipc.Code(err) != api.CodeUnknown {
 		t.Errorf("a lost answer gave %v", err)
@@ -163,8 +169,8 @@ func TestASignedInServer(t *testing.T) {
 		t.Errorf("a revoked sign-in gave %v", err)
 	}
 	p.with(func() {
-		if p.calls != 2 {
-			t.Errorf("two calls arrived as %d", p.calls)
+		if p.calls != 3 {
+			t.Errorf("three calls arrived as %d", p.calls)
 		}
 	})
 }
