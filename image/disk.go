@@ -2,20 +2,21 @@ package image
 
 import (
 	"errors"
+	"io"
 	"os"
+	"strings"
 
-	"github.com/diskfs/go-diskfs/backend/file"
-	"github.com/diskfs/go-diskfs/filesystem/fat32"
 	"github.com/diskfs/go-diskfs/partition/gpt"
 
+	"bailey/packages/esp"
 	"bailey/packages/machine"
 )
 
 // Where the partitions are, in bytes. The volume takes the rest of the disk
 // but its last MiB, which holds the second copy of the partition table.
 const (
-	ESPStart    = 1 << 20
-	KeysStart   = ESPStart + 512<<20
+	ESPStart    = esp.Start
+	KeysStart   = ESPStart + esp.Size
 	VolumeStart = KeysStart + 4<<20
 )
 
@@ -41,11 +42,11 @@ func WriteDisk(path string, uki []byte, gib int64) error {
 	if err := partitions(size).Write(f, size); err != nil {
 		return err
 	}
-	return errors.Join(writeESP(f, uki), f.Sync())
+	return errors.Join(esp.Format(io.NewOffsetWriter(f, ESPStart), uki), f.Sync())
 }
 
 func partitions(size int64) *gpt.Table {
-	const guid = "ba11e700-0000-4000-8000-00000000000"
+	guid := strings.TrimSuffix(esp.GUID, "1") // each partition adds its index
 	part := func(index int, name string, kind gpt.Type, start, end int64) *gpt.Partition {
 		return &gpt.Partition{
 			Index: index, Name: name, Type: kind, GUID: guid + string(rune('0'+index)),
@@ -55,29 +56,9 @@ func partitions(size int64) *gpt.Table {
 	return &gpt.Table{
 		LogicalSectorSize: sector, PhysicalSectorSize: sector, ProtectiveMBR: true, GUID: guid + "0",
 		Partitions: []*gpt.Partition{
-			part(1, "bailey-esp", gpt.EFISystemPartition, ESPStart, KeysStart),
+			part(1, machine.BootPartition, gpt.EFISystemPartition, ESPStart, KeysStart),
 			part(2, machine.KeysPartition, gpt.LinuxFilesystem, KeysStart, VolumeStart),
 			part(3, machine.VolumePartition, gpt.LinuxDMCrypt, VolumeStart, size-1<<20),
 		},
 	}
-}
-
-func writeESP(disk *os.File, uki []byte) error {
-	// The library takes its timestamps from here only. This is 1980, FAT's first day.
-	if err := os.Setenv("SOURCE_DATE_EPOCH", "315532800"); err != nil {
-		return err
-	}
-	esp, err := fat32.Create(file.New(disk, false), KeysStart-ESPStart, ESPStart, sector, "BAILEY", true)
-	if err != nil {
-		return err
-	}
-	if err := esp.Mkdir("/EFI/BOOT"); err != nil {
-		return err
-	}
-	f, err := esp.OpenFile("/EFI/BOOT/BOOTX64.EFI", os.O_CREATE|os.O_RDWR)
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(uki)
-	return errors.Join(err, f.Close())
 }

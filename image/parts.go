@@ -8,6 +8,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
 
 	"bailey/packages/machine"
 )
@@ -18,6 +21,9 @@ type Parts struct {
 	Version string `json:"version"` // a digest of the three files
 	DiskGiB int64  `json:"disk_gib"`
 
+	Released int64             `json:"released"` // see Released; no update may lower it
+	Versions map[string]string `json:"versions"` // of the kernel and of Go
+
 	Stub     []byte `json:"-"`
 	Kernel   []byte `json:"-"`
 	Userland []byte `json:"-"` // a compressed cpio archive
@@ -26,7 +32,11 @@ type Parts struct {
 // PartsFile is the file by which a folder of saved parts is known.
 const PartsFile = "parts.json"
 
-const partsFormat = 1
+// Parts of format 1 take no updates, and their images must not say that they do.
+const partsFormat = 2
+
+// updateModules are in every image: without them it could not be tried, or replaced.
+var updateModules = []string{"dm_snapshot", "efivarfs"}
 
 // Build compiles and packs what c describes.
 func Build(ctx context.Context, c *Config) (*Parts, error) {
@@ -35,7 +45,7 @@ func Build(ctx context.Context, c *Config) (*Parts, error) {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	p := &Parts{Format: partsFormat, DiskGiB: c.DiskGiB}
+	p := &Parts{Format: partsFormat, DiskGiB: c.DiskGiB, Released: Released(ctx, c.Checkout)}
 	if _, p.Stub, err = packageFile(ctx, c.Stub, "usr/lib/systemd/boot/efi/linuxx64.efi.stub"); err != nil {
 		return nil, err
 	}
@@ -43,12 +53,32 @@ func Build(ctx context.Context, c *Config) (*Parts, error) {
 	if kernel, p.Kernel, err = packageFile(ctx, c.Kernel, "boot/vmlinuz-*"); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(addModules(tree(dir), kernel, c.KernelModules), Userland(ctx, c, dir)); err != nil {
+	if err := errors.Join(addModules(tree(dir), kernel, slices.Concat(c.KernelModules, updateModules)), Userland(ctx, c, dir)); err != nil {
+		return nil, err
+	}
+	if p.Versions, err = versions(ctx, c, kernel); err != nil {
 		return nil, err
 	}
 	p.Userland, err = archive(dir)
 	p.Version = p.digest()
 	return p, err
+}
+
+// Released returns when a checkout's source was committed, in seconds since
+// 1970, or 0 if it is not a Git repository.
+func Released(ctx context.Context, checkout string) int64 {
+	out, _ := output(ctx, checkout, nil, "git", "--git-dir=.git", "log", "-1", "--no-show-signature", "--format=%ct")
+	seconds, _ := strconv.ParseInt(strings.TrimSpace(string(out)), 10, 64)
+	return seconds
+}
+
+func versions(ctx context.Context, c *Config, kernel string) (map[string]string, error) {
+	file, err1 := only(kernel, "boot/vmlinuz-*")
+	goVersion, err2 := output(ctx, c.Checkout, goEnv, goCommand(c.Checkout), "env", "GOVERSION")
+	return map[string]string{
+		"linux": strings.TrimPrefix(filepath.Base(file), "vmlinuz-"),
+		"go":    strings.TrimPrefix(strings.TrimSpace(string(goVersion)), "go"),
+	}, errors.Join(err1, err2)
 }
 
 // packageFile returns the folder of an unpacked package, and one file of it.
@@ -76,8 +106,9 @@ func (p *Parts) files() map[string]*[]byte {
 	return map[string]*[]byte{"stub.efi": &p.Stub, "vmlinuz": &p.Kernel, "userland.cpio.zst": &p.Userland}
 }
 
-// Save writes the parts into dir.
+// Save writes the parts into dir, under the version that they have now.
 func (p *Parts) Save(dir string) error {
+	p.Version = p.digest()
 	manifest, err := json.Marshal(p)
 	errs := []error{err, tree(dir).write(PartsFile, manifest, 0o644)}
 	for name, data := range p.files() {
@@ -88,17 +119,21 @@ func (p *Parts) Save(dir string) error {
 
 // ReadParts reads what Save wrote.
 func ReadParts(dir string) (*Parts, error) {
-	manifest, err := os.ReadFile(filepath.Join(dir, PartsFile))
+	return readParts(dir, func(name string) ([]byte, error) { return os.ReadFile(filepath.Join(dir, name)) })
+}
+
+func readParts(dir string, read func(name string) ([]byte, error)) (*Parts, error) {
+	manifest, err := read(PartsFile)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s holds no release of Bailey (%s: %w): name a checkout, or an archive of `make dist`", dir, PartsFile, err)
 	}
 	p := new(Parts)
 	if json.Unmarshal(manifest, p) != nil || p.Format != partsFormat {
 		return nil, fmt.Errorf("the parts in %s are not for this release of bailey: use the bailey that came with them", dir)
 	}
 	for name, data := range p.files() {
-		if *data, err = os.ReadFile(filepath.Join(dir, name)); err != nil {
-			return nil, err
+		if *data, err = read(name); err != nil {
+			return nil, fmt.Errorf("the parts in %s lack %s (%w): get the release again", dir, name, err)
 		}
 	}
 	if p.digest() != p.Version {

@@ -6,15 +6,17 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
 
+	"bailey/packages/attest"
 	"bailey/packages/machine"
 )
 
 // MaxUKI bounds a UKI. The firmware reads and hashes all of it at each boot.
-const MaxUKI = 64 << 20
+const MaxUKI = 128 << 20
 
 var cmdline = strings.Join([]string{
 	"console=ttyS0,115200", "quiet",
@@ -34,7 +36,7 @@ func (p *Parts) UKI(in Instance) ([]byte, error) {
 		return nil, err
 	}
 	uki, err := appendSections(p.Stub, []section{
-		{".osrel", []byte("ID=bailey\nVERSION_ID=" + p.Version + "\n")},
+		{".osrel", p.osRelease()},
 		{".cmdline", []byte(cmdline)},
 		{".initrd", slices.Concat(p.Userland, own)},
 		{".linux", p.Kernel},
@@ -45,13 +47,25 @@ func (p *Parts) UKI(in Instance) ([]byte, error) {
 	return uki, err
 }
 
+// osRelease is what package attest reads for the manifest.
+func (p *Parts) osRelease() []byte {
+	text := fmt.Appendf(nil, "ID=bailey\nVERSION_ID=%s\n%s=%d\n", p.Version, attest.ReleasedField, p.Released)
+	for _, name := range slices.Sorted(maps.Keys(p.Versions)) {
+		text = fmt.Appendf(text, "%s%s=%s\n", attest.PartPrefix, strings.ToUpper(name), p.Versions[name])
+	}
+	return text
+}
+
 func (p *Parts) instanceArchive(in Instance) ([]byte, error) {
 	dir, err := os.MkdirTemp("", "bailey-instance-")
 	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	if err := errors.Join(in.Write(dir), tree(dir).write(machine.VersionFile, []byte(p.Version), 0o644)); err != nil {
+	err = errors.Join(in.Write(dir),
+		tree(dir).write(machine.VersionFile, []byte(p.Version), 0o644),
+		tree(dir).write(machine.ReleasedFile, fmt.Append(nil, p.Released), 0o644))
+	if err != nil {
 		return nil, err
 	}
 	return archive(dir)

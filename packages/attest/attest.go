@@ -7,6 +7,7 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/sha256"
+	"crypto/sha512"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -28,12 +29,14 @@ var (
 	ErrImage     = errors.New("the machine is not running exactly your image, so no key was sent: write your image to its boot partition again, remove any other file there, and restart it")
 )
 
-// Selection returns the PCRs that are quoted and sealed to: the boot program
-// (4), the image's sections (11), and what the stub takes from outside it (12, 13).
-func Selection() tpm2.TPMLPCRSelection {
+// Selection returns the PCRs that are quoted and sealed to: the firmware's drivers (2), the
+// boot program (4), the image's sections (11), and what the stub takes from outside it (12, 13).
+func Selection() tpm2.TPMLPCRSelection { return selection(2, 4, 11, 12, 13) }
+
+func selection(pcrs ...uint) tpm2.TPMLPCRSelection {
 	return tpm2.TPMLPCRSelection{PCRSelections: []tpm2.TPMSPCRSelection{{
 		Hash:      tpm2.TPMAlgSHA256,
-		PCRSelect: tpm2.PCClientCompatible.PCRs(4, 11, 12, 13),
+		PCRSelect: tpm2.PCClientCompatible.PCRs(pcrs...),
 	}}}
 }
 
@@ -43,33 +46,63 @@ func Binding(state *tls.ConnectionState) ([]byte, error) {
 	return state.ExportKeyingMaterial("EXPORTER-bailey-quote-v1", nil, BindingSize)
 }
 
-// Verify checks that e was made for binding by a machine that booted image. It
-// returns the fingerprint of the key that signed, which is the TPM's identity:
-// any software TPM can quote any values, so the caller must pin it.
-func Verify(e api.Evidence, binding []byte, image *Image) (tpm string, err error) {
+// A Proof is what the caller of Verify must still hold against their pins.
+type Proof struct {
+	// TPM is the fingerprint of the key that signed. Any software TPM can quote any values.
+	TPM string `json:"tpm"`
+	// Drivers ran before the image, with as much power as it has: option ROMs and UEFI drivers.
+	Drivers []Digest `json:"drivers"`
+}
+
+// Verify checks that e was made for binding by a machine that booted image.
+func Verify(e api.Evidence, binding []byte, image *Image) (Proof, error) {
+	info, err := openQuote(e, binding)
+	if err != nil {
+		return Proof{}, err
+	}
+	b, err := readBoot(e.EventLog)
+	if err != nil {
+		return Proof{}, fmt.Errorf("%w (%w)", ErrImage, err)
+	}
+	if !b.ran(image) {
+		return Proof{}, fmt.Errorf("%w (the firmware started another program)", ErrImage)
+	}
+	selected := Selection()
+	if image.Legacy {
+		selected, b.drivers = selection(4, 11, 12, 13), nil
+	}
+	if !bytes.Equal(tpm2.Marshal(info.PCRSelect), tpm2.Marshal(selected)) {
+		return Proof{}, ErrMalformed
+	}
+	if want := b.digest(image); !bytes.Equal(info.PCRDigest.Buffer, want[:]) {
+		return Proof{}, fmt.Errorf("%w (PCR 2, 4, 11, 12 or 13 is not as predicted)", ErrImage)
+	}
+	sum := sha256.Sum256(e.Key)
+	return Proof{fmt.Sprintf("%x", sum[:16]), programs(b.drivers)}, nil
+}
+
+// ReportData is what a confidential processor signs: this connection, and the TPM that quoted on it.
+func ReportData(binding, attestationKey []byte) []byte {
+	sum := sha512.Sum512(slices.Concat([]byte("bailey report v1\n"), binding, attestationKey))
+	return sum[:]
+}
+
+func openQuote(e api.Evidence, binding []byte) (*tpm2.TPMSQuoteInfo, error) {
 	if err := checkSignature(e); err != nil {
-		return "", fmt.Errorf("%w (%w)", ErrMalformed, err)
+		return nil, fmt.Errorf("%w (%w)", ErrMalformed, err)
 	}
 	quote, err := tpm2.Unmarshal[tpm2.TPMSAttest](e.Quote)
 	if err != nil || quote.Magic != tpm2.TPMGeneratedValue {
-		return "", ErrMalformed
+		return nil, ErrMalformed
 	}
 	info, err := quote.Attested.Quote()
-	if err != nil || !bytes.Equal(tpm2.Marshal(info.PCRSelect), tpm2.Marshal(Selection())) {
-		return "", ErrMalformed
+	if err != nil {
+		return nil, ErrMalformed
 	}
 	if !bytes.Equal(quote.ExtraData.Buffer, binding) {
-		return "", ErrBinding
+		return nil, ErrBinding
 	}
-	want, err := image.predict(e.EventLog)
-	if err != nil {
-		return "", fmt.Errorf("%w (%w)", ErrImage, err)
-	}
-	if !bytes.Equal(info.PCRDigest.Buffer, want[:]) {
-		return "", fmt.Errorf("%w (PCR 4, 11, 12 or 13 is not as predicted)", ErrImage)
-	}
-	sum := sha256.Sum256(e.Key)
-	return fmt.Sprintf("%x", sum[:16]), nil
+	return info, nil
 }
 
 func checkSignature(e api.Evidence) error {

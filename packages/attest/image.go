@@ -11,65 +11,106 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
+	"time"
+
+	"bailey/packages/machine"
 )
 
-// An Image is what the firmware and the stub measure of a UKI.
+// ManifestFormat is the version of an Image in JSON.
+const ManifestFormat = 1
+
+// An Image is the manifest of one owner's UKI: what it is, and what the firmware and the stub measure of it.
 type Image struct {
-	Program  Digest   // the whole file, into PCR 4
-	Kernel   Digest   // the kernel inside it, into PCR 4
-	Sections []Digest // into PCR 11
+	Format   int               `json:"format"`
+	Version  string            `json:"version"`
+	Released time.Time         `json:"released,omitzero"`
+	Parts    map[string]string `json:"parts,omitempty"`  // their versions
+	Legacy   bool              `json:"legacy,omitempty"` // it takes no updates, and does not quote PCR 2
+
+	Size   int64  `json:"size"`
+	SHA256 Digest `json:"sha256"`
+
+	Program  Digest `json:"pcr4_image"`  // the Authenticode hash of the whole file
+	Kernel   Digest `json:"pcr4_kernel"` // and of the kernel inside it
+	Sections Digest `json:"pcr11"`
 }
+
+// What an image's .osrel section says of it, besides VERSION_ID.
+const (
+	ReleasedField = "BAILEY_RELEASED" // in seconds since 1970; 0 if that is not known
+	PartPrefix    = "BAILEY_PART_"
+)
 
 // stubSections are measured by systemd-stub 252 in this order: each one's name, then its contents.
 var stubSections = []string{".linux", ".osrel", ".cmdline", ".initrd", ".splash", ".dtb", ".pcrpkey"}
 
 // ReadImage measures the UKI at path.
 func ReadImage(path string) (*Image, error) {
-	f, err := os.Open(path)
+	uki, err := os.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("your copy of the image is needed to check the appliance: %w", err)
 	}
-	defer f.Close()
-	info, err := f.Stat()
-	if err != nil {
-		return nil, err
-	}
-	image, err := measure(io.NewSectionReader(f, 0, info.Size()))
+	image, err := Measure(uki)
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a unified kernel image: %w", path, err)
 	}
 	return image, nil
 }
 
-func measure(uki *io.SectionReader) (*Image, error) {
-	file, err := pe.NewFile(uki)
+// Measure returns the manifest of a UKI.
+func Measure(uki []byte) (*Image, error) {
+	whole := io.NewSectionReader(bytes.NewReader(uki), 0, int64(len(uki)))
+	file, err := pe.NewFile(whole)
 	if err != nil {
 		return nil, err
 	}
-	contents := func(s *pe.Section) *io.SectionReader {
-		return io.NewSectionReader(uki, int64(s.Offset), int64(s.VirtualSize))
+	contents := func(name string) *io.SectionReader {
+		s := cmp.Or(file.Section(name), &pe.Section{})
+		return io.NewSectionReader(whole, int64(s.Offset), int64(s.VirtualSize))
 	}
-	kernel := file.Section(".linux")
-	if kernel == nil {
-		return nil, errors.New("it holds no kernel")
-	}
-	var image Image
-	if image.Program, err = authenticode(uki); err != nil {
+	image := &Image{Format: ManifestFormat, Size: whole.Size(), SHA256: sha256.Sum256(uki)}
+	if image.Program, err = authenticode(whole); err != nil {
 		return nil, err
 	}
-	if image.Kernel, err = authenticode(contents(kernel)); err != nil {
+	if image.Kernel, err = authenticode(contents(".linux")); err != nil {
+		return nil, fmt.Errorf("it holds no kernel: %w", err)
+	}
+	if image.Sections, err = measureSections(contents); err != nil {
 		return nil, err
 	}
+	osRelease, err := io.ReadAll(contents(".osrel"))
+	image.describe(string(osRelease))
+	return image, err
+}
+
+func measureSections(contents func(string) *io.SectionReader) (Digest, error) {
+	var measured []Digest
 	for _, name := range stubSections {
-		if s := file.Section(name); s != nil && s.VirtualSize > 0 {
-			sum, err := hash(contents(s))
+		if s := contents(name); s.Size() > 0 {
+			sum, err := hash(s)
 			if err != nil {
-				return nil, err
+				return Digest{}, err
 			}
-			image.Sections = append(image.Sections, sha256.Sum256([]byte(name+"\x00")), sum)
+			measured = append(measured, sha256.Sum256([]byte(name+"\x00")), sum)
 		}
 	}
-	return &image, nil
+	return replay(measured), nil
+}
+
+func (image *Image) describe(osRelease string) {
+	image.Legacy, image.Parts = true, map[string]string{}
+	for line := range strings.Lines(osRelease) {
+		name, value, _ := strings.Cut(strings.TrimSpace(line), "=")
+		switch part, isPart := strings.CutPrefix(name, PartPrefix); {
+		case isPart:
+			image.Parts[strings.ToLower(part)] = value
+		case name == "VERSION_ID":
+			image.Version = value
+		case name == ReleasedField:
+			image.Legacy, image.Released = false, machine.ParseReleased(value)
+		}
+	}
 }
 
 // authenticode hashes a PE program as firmware does: without its checksum and its signatures.

@@ -61,7 +61,7 @@ func writeUKI(ctx context.Context, config, file string) error {
 	if err != nil {
 		return err
 	}
-	uki, err := parts.UKI(image.Instance{Owner: home.Public(), Local: true})
+	uki, err := imageFor(home, parts, home.Public())
 	if err != nil {
 		return err
 	}
@@ -96,7 +96,15 @@ func prebuilt() bool {
 }
 
 func buildParts(ctx context.Context, config string) (*image.Parts, error) {
-	c, err := loadConfig(config)
+	dir, err := findCheckout()
+	if err != nil {
+		return nil, err
+	}
+	return buildPartsIn(ctx, dir, config)
+}
+
+func buildPartsIn(ctx context.Context, dir, config string) (*image.Parts, error) {
+	c, err := loadConfigIn(dir, config)
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +117,20 @@ func loadConfig(file string) (*image.Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	return loadConfigIn(dir, file)
+}
+
+func loadConfigIn(dir, file string) (*image.Config, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
 	return image.Load(cmp.Or(file, filepath.Join(dir, "config.json")), dir)
+}
+
+func isCheckout(dir string) bool {
+	mod, err := os.ReadFile(filepath.Join(dir, "go.mod"))
+	return err == nil && strings.HasPrefix(string(mod), "module bailey\n")
 }
 
 // findCheckout looks at and above the working directory, this program's place, and where it was built.
@@ -117,7 +138,7 @@ func findCheckout() (string, error) {
 	workDir, _ := os.Getwd() // without one, the other places may do
 	for _, dir := range []string{workDir, programDir(), checkout} {
 		for ; dir != filepath.Dir(dir) && dir != ""; dir = filepath.Dir(dir) {
-			if mod, err := os.ReadFile(filepath.Join(dir, "go.mod")); err == nil && strings.HasPrefix(string(mod), "module bailey\n") {
+			if isCheckout(dir) {
 				return dir, nil
 			}
 		}

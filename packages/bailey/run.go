@@ -21,8 +21,8 @@ import (
 const startLimit = 10 * time.Minute
 
 type runOptions struct {
-	detach, rebuild, revert, recovery bool
-	config                            string
+	detach, rebuild, revert, recovery, noUpdate bool
+	config                                      string
 }
 
 // started is what `bailey run` reports.
@@ -41,13 +41,24 @@ func init() {
 		Use:   "run",
 		Short: "Start your appliance in a virtual machine on this computer",
 		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return runAppliance(cmd.Context(), o) },
+	}
+	service := addServiceFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if !service.asked() {
+			return runAppliance(cmd.Context(), o)
+		}
+		home, err := openHome()
+		if err != nil {
+			return err
+		}
+		return service.apply(cmd.Context(), home, "run", "--no-update")
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&o.detach, "detach", false, "leave it running, and return once it is ready")
 	flags.BoolVar(&o.rebuild, "rebuild", false, "build the image anew; if it differs, only the recovery key unlocks it the first time")
 	flags.BoolVar(&o.revert, "revert", false, "go back to the last image that was unlocked")
 	flags.BoolVar(&o.recovery, "recovery", false, "unlock with the recovery key, from standard input or a prompt")
+	flags.BoolVar(&o.noUpdate, "no-update", false, "keep the release that you have, even if this checkout or archive is newer")
 	flags.StringVar(&o.config, "config", "", "build from this `FILE`, not from the checkout's config.json")
 	cmd.MarkFlagsMutuallyExclusive("rebuild", "revert")
 	root.AddCommand(cmd)
@@ -68,7 +79,11 @@ func runAppliance(ctx context.Context, o runOptions) error {
 	if err != nil {
 		return err
 	}
-	result, err := startAppliance(ctx, dir, o)
+	var result started
+	home, err := owner.Create(dir)
+	if err == nil {
+		result, err = startAppliance(ctx, home, o)
+	}
 	lock.Close()
 	if err != nil {
 		if vm.Running() {
@@ -81,22 +96,15 @@ func runAppliance(ctx context.Context, o runOptions) error {
 		return err
 	}
 	progress("Press Ctrl-C to stop it.")
-	for vm.Running() {
-		select {
-		case <-ctx.Done():
-			return shutDown(context.WithoutCancel(ctx), vm)
-		case <-time.After(time.Second):
-		}
+	watch(ctx, home, vm.Running)
+	if ctx.Err() != nil {
+		return shutDown(context.WithoutCancel(ctx), vm)
 	}
 	progress("The machine is off.")
 	return nil
 }
 
-func startAppliance(ctx context.Context, dir string, o runOptions) (result started, err error) {
-	home, err := owner.Create(dir)
-	if err != nil {
-		return result, err
-	}
+func startAppliance(ctx context.Context, home *owner.Home, o runOptions) (result started, err error) {
 	opts := owner.Options{Wait: true}
 	if o.recovery {
 		if opts.RecoveryKey, err = readRecoveryKey(); err != nil {
@@ -106,6 +114,16 @@ func startAppliance(ctx context.Context, dir string, o runOptions) (result start
 	if err := ensureImage(ctx, home, o); err != nil {
 		return result, err
 	}
+	if result, err = boot(ctx, home, opts); err != nil {
+		return result, err
+	}
+	if !result.WasRunning && !o.noUpdate && !o.rebuild && !o.revert && o.config == "" {
+		result.Update, err = updateIfNewer(ctx, home)
+	}
+	return result, err
+}
+
+func boot(ctx context.Context, home *owner.Home, opts owner.Options) (result started, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, startLimit, errors.New("the appliance did not get ready: see `bailey logs console` and `bailey logs`"))
 	defer cancel()
 	begin := time.Now()
@@ -164,6 +182,10 @@ func powerOn(ctx context.Context, home *owner.Home) (started, error) {
 func awaitServices(ctx context.Context, client *ipc.Client) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, 2*time.Minute, errors.New("the appliance is unlocked, but a service does not start: see `bailey status` and `bailey logs`"))
 	defer cancel()
+	return servicesAnswer(ctx, client)
+}
+
+func servicesAnswer(ctx context.Context, client *ipc.Client) error {
 	for {
 		_, err := api.Cards.Do(ctx, client, ipc.None{})
 		if err == nil {

@@ -11,10 +11,11 @@ import (
 	"github.com/google/renameio/v2"
 
 	"bailey/image"
+	"bailey/packages/attest"
 	"bailey/packages/owner"
 )
 
-// The images in the VM's folder: the one on its disk, and the last that was unlocked.
+// The images in the VM's folder: the one that was written to its disk from outside, and the last that was unlocked.
 const currentImage, unlockedImage = "image.efi", "image-unlocked.efi"
 
 // ensureImage gives the VM its disk the first time, and changes the image on it only when asked.
@@ -30,7 +31,7 @@ func ensureImage(ctx context.Context, home *owner.Home, o runOptions) error {
 		return installImage(ctx, home, uki, 0)
 	case home.Image != "" && noDisk == nil && !o.rebuild:
 		if o.config != "" {
-			progress("Keeping the image that you have. To build one from %s, add --rebuild.", o.config)
+			progress("Keeping the image that you have. To build one from %s, run `bailey update --config FILE`.", o.config)
 		}
 		return nil
 	}
@@ -38,11 +39,35 @@ func ensureImage(ctx context.Context, home *owner.Home, o runOptions) error {
 	if err != nil {
 		return err
 	}
-	uki, err := parts.UKI(image.Instance{Owner: home.Public(), Local: true})
+	uki, err := imageFor(home, parts, home.Public())
 	if err != nil {
 		return err
 	}
-	return installImage(ctx, home, uki, parts.DiskGiB)
+	if err := installImage(ctx, home, uki, parts.DiskGiB); err != nil {
+		return err
+	}
+	return rememberConfig(home, o.config)
+}
+
+// imageFor makes the owner's image of parts. The release that they have keeps
+// its date, so that a commit which changes none of its bytes changes no measurement.
+func imageFor(home *owner.Home, parts *image.Parts, public []byte) ([]byte, error) {
+	dated := *parts
+	if running, err := attest.ReadImage(home.Image); err == nil && running.Version == parts.Version {
+		dated.Released = max(0, running.Released.Unix())
+	}
+	_, noVM := os.Stat(vmIn(home.Dir).Dir)
+	return dated.UKI(image.Instance{Owner: public, Local: noVM == nil || home.Image == ""})
+}
+
+// rememberConfig notes the config that later updates are built from; "" is the checkout's.
+func rememberConfig(home *owner.Home, config string) (err error) {
+	if config != "" {
+		if config, err = filepath.Abs(config); err != nil {
+			return err
+		}
+	}
+	return home.Update(func(st *owner.State) { st.Config = config })
 }
 
 // installImage names no image in the owner's state until the disk is whole, so
@@ -56,7 +81,7 @@ func installImage(ctx context.Context, home *owner.Home, uki []byte, diskGiB int
 	if err != nil {
 		return err
 	}
-	if err := home.Update(func(st *owner.State) { st.Image = "" }); err != nil {
+	if err := home.Update(func(st *owner.State) { st.Image, st.Next = "", nil }); err != nil {
 		return err
 	}
 	if err := errors.Join(renameio.WriteFile(path, uki, 0o600), image.WriteDisk(vm.Disk(), uki, diskGiB)); err != nil {
@@ -67,10 +92,13 @@ func installImage(ctx context.Context, home *owner.Home, uki []byte, diskGiB int
 
 // keepUnlockedImage remembers the VM's image, which has just been unlocked, for --revert.
 func keepUnlockedImage(home *owner.Home) error {
-	dir := vmIn(home.Dir).Dir
-	current, kept := filepath.Join(dir, currentImage), filepath.Join(dir, unlockedImage)
-	uki, err := os.ReadFile(current)
-	if errors.Is(err, os.ErrNotExist) || sameBytes(kept, uki) {
+	vm := vmIn(home.Dir)
+	kept := filepath.Join(vm.Dir, unlockedImage)
+	uki, err := os.ReadFile(home.Image)
+	if _, noVM := os.Stat(vm.Disk()); noVM != nil {
+		return nil
+	}
+	if sameBytes(kept, uki) {
 		return nil
 	} else if err != nil {
 		return err

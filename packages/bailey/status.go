@@ -82,7 +82,7 @@ func (s applianceStatus) print() {
 		fmt.Println(stateSentences[s.State])
 		return
 	}
-	fmt.Printf("The appliance is ready at %s\nVersion %s, up for %s\n\n", s.URL, visible(s.Version), time.Duration(s.Uptime)*time.Second)
+	fmt.Printf("The appliance is ready at %s\nVersion %s (%s), up for %s\n\n", s.URL, visible(s.Version), owner.Date(s.Released), time.Duration(s.Uptime)*time.Second)
 	if s.Labeller != "" {
 		fmt.Printf("Warning: %s%s\n\n", noLabeller, visible(s.Labeller))
 	}

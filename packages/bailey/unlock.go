@@ -26,10 +26,23 @@ func init() {
 	recovery := cmd.Flags().Bool("recovery", false, "open with the recovery key, from standard input or a prompt")
 	enrol := cmd.Flags().Bool("enrol", false, "trust this machine's TPM from now on, or make a new volume on a blank disk")
 	older := cmd.Flags().Bool("older", false, "open an older copy of the disk that you put back yourself")
+	watching := cmd.Flags().Bool("watch", false, "keep running, and unlock the appliance whenever it has restarted")
+	service := addServiceFlags(cmd)
+	for _, flag := range []string{"recovery", "enrol", "older"} {
+		for _, unattended := range []string{"watch", "install"} {
+			cmd.MarkFlagsMutuallyExclusive(flag, unattended)
+		}
+	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		home, err := openHome()
 		if err != nil {
 			return err
+		}
+		if service.asked() {
+			return service.apply(cmd.Context(), home, "unlock", "--watch")
+		}
+		if *watching {
+			return watchCommand(cmd.Context(), home)
 		}
 		opts := owner.Options{Enrol: *enrol, Older: *older}
 		if *recovery {
@@ -55,14 +68,33 @@ func init() {
 // unlock opens the appliance, and tells the owner what they must know of that.
 func unlock(ctx context.Context, home *owner.Home, opts owner.Options) (owner.Result, error) {
 	opts.Show = showRecoveryKey
-	result, err := home.Unlock(ctx, opts)
+	return reopen(ctx, home, opts)
+}
+
+// reopen is unlock, but makes no volume unless opts can show its recovery key.
+func reopen(ctx context.Context, home *owner.Home, opts owner.Options) (owner.Result, error) {
+	result, err := home.Unlock(ctx, attended(home, opts))
 	if err != nil {
 		return result, err
 	}
 	if result.NewTPM {
-		fmt.Fprintf(os.Stderr, "Trusting this machine's TPM (%s) on first use. Any other will be refused.\n", result.TPM)
+		progress("Trusting this machine's TPM (%s) on first use, with the %d drivers that its firmware runs. Any other will be refused.", result.TPM, len(home.Drivers))
 	}
-	return result, errors.Join(keepUnlockedImage(home), checkHistory(ctx, home))
+	if result.Update != nil {
+		progress("%s", visible(outcomeText(result.Update)))
+	}
+	return result, afterUnlock(ctx, home)
+}
+
+// attended gives an unlock what it may need of the owner and of this program.
+func attended(home *owner.Home, opts owner.Options) owner.Options {
+	home.Passphrase = askPassphrase
+	opts.Check, opts.Progress = checkHealth, progress
+	return opts
+}
+
+func afterUnlock(ctx context.Context, home *owner.Home) error {
+	return errors.Join(keepUnlockedImage(home), checkHistory(ctx, home))
 }
 
 // checkHistory holds the audit log against the last checkpoint, and pauses the

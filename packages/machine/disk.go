@@ -1,5 +1,10 @@
 package machine
 
+import (
+	"strconv"
+	"time"
+)
+
 // The names of the disk's partitions, by which the supervisor finds them.
 const (
 	BootPartition   = "bailey-esp"
@@ -21,3 +26,11 @@ const (
 	ConsoleOnline = "the network is up"
 	ConsoleFailed = "the machine cannot start"
 )
+
+// ParseReleased reads the text of ReleasedFile. The time is zero if it is not known.
+func ParseReleased(text string) time.Time {
+	if seconds, err := strconv.ParseInt(text, 10, 64); err == nil && seconds > 0 {
+		return time.Unix(seconds, 0).UTC()
+	}
+	return time.Time{}
+}

@@ -3,6 +3,7 @@ package owner
 import (
 	"bytes"
 	"context"
+	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
@@ -29,9 +30,9 @@ var (
 // Client returns a client that speaks as the owner, to the pinned gateway
 // only. Its errors have the code CodeNotRunning or api.CodeLocked if that is why.
 func (h *Home) Client() *ipc.Client {
-	pinned := h.Certificate
-	return client(func(ctx context.Context) (net.Conn, error) {
-		return h.dial(ctx, func(peer *x509.Certificate) error {
+	pinned, address, key := h.Certificate, h.Address, h.keys.signer()
+	return client(api.CLIServerName, func(ctx context.Context) (net.Conn, error) {
+		return dial(ctx, address, key, func(peer *x509.Certificate) error {
 			switch {
 			case bytes.Equal(peer.Raw, pinned):
 				return nil
@@ -53,8 +54,8 @@ func (h *Home) LoginURL(ctx context.Context) (string, error) {
 }
 
 // client speaks HTTP/2, so that uploads and streams are full duplex.
-func client(dial func(context.Context) (net.Conn, error)) *ipc.Client {
-	return &ipc.Client{Base: "https://" + api.CLIServerName, Transport: &http.Transport{
+func client(host string, dial func(context.Context) (net.Conn, error)) *ipc.Client {
+	return &ipc.Client{Base: "https://" + host, Transport: &http.Transport{
 		ForceAttemptHTTP2:  true,
 		DisableCompression: true,
 		HTTP2:              &http.HTTP2Config{SendPingTimeout: 30 * time.Second, PingTimeout: time.Minute},
@@ -63,26 +64,26 @@ func client(dial func(context.Context) (net.Conn, error)) *ipc.Client {
 }
 
 // dial connects as the owner to a gateway whose certificate passes check.
-func (h *Home) dial(ctx context.Context, check func(*x509.Certificate) error) (*tls.Conn, error) {
-	if h.Address == "" {
+func dial(ctx context.Context, address string, key ed25519.PrivateKey, check func(*x509.Certificate) error) (*tls.Conn, error) {
+	if address == "" {
 		return nil, ipc.Errorf(CodeNotRunning, "%v", ErrNoAppliance)
 	}
 	template := &x509.Certificate{} // only its key counts
-	der, err := x509.CreateCertificate(rand.Reader, template, template, h.clientKey.Public(), h.clientKey)
+	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	defer cancel()
-	raw, err := new(net.Dialer).DialContext(ctx, "tcp", h.Address)
+	raw, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 	if err != nil {
-		return nil, h.notRunning()
+		return nil, notRunning(address)
 	}
 	conn := tls.Client(raw, &tls.Config{
 		MinVersion:         tls.VersionTLS13,
 		ServerName:         api.CLIServerName,
 		NextProtos:         []string{"h2"},
-		Certificates:       []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: h.clientKey}},
+		Certificates:       []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: key}},
 		InsecureSkipVerify: true, // no authority vouches for the gateway: a pin or a quote does
 		VerifyConnection:   func(s tls.ConnectionState) error { return check(s.PeerCertificates[0]) },
 	})
@@ -91,11 +92,11 @@ func (h *Home) dial(ctx context.Context, check func(*x509.Certificate) error) (*
 		if _, refused := errors.AsType[*ipc.Error](err); refused {
 			return nil, err
 		}
-		return nil, fmt.Errorf("%w (%w)", h.notRunning(), err)
+		return nil, fmt.Errorf("%w (%w)", notRunning(address), err)
 	}
 	return conn, nil
 }
 
-func (h *Home) notRunning() error {
-	return ipc.Errorf(CodeNotRunning, "the appliance is not running, or is still starting (nothing answers at %s): start it with `bailey run`", h.Address)
+func notRunning(address string) error {
+	return ipc.Errorf(CodeNotRunning, "the appliance is not running, or is still starting (nothing answers at %s): start it with `bailey run`", address)
 }

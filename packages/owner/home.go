@@ -3,8 +3,7 @@
 package owner
 
 import (
-	"crypto/ed25519"
-	"crypto/rand"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,16 +11,17 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+	"time"
 
 	"filippo.io/age"
 
-	"bailey/packages/api"
+	"bailey/packages/attest"
 	"bailey/packages/durable"
 )
 
 const (
 	stateFile    = "owner.json"
-	stateVersion = 1
+	stateVersion = 2
 )
 
 // ErrNoAppliance says that the owner has not made an appliance.
@@ -29,22 +29,27 @@ var ErrNoAppliance = errors.New("there is no appliance yet: start one with `bail
 
 // State is what the owner knows of their appliance. Change it with Home.Update.
 type State struct {
-	Address string `json:"address"` // HOST:PORT that leads to machine.TLSPort
-	AppURL  string `json:"app_url"` // where a browser finds the app, such as http://127.0.0.1:8080
-	Image   string `json:"image"`   // path of the UKI that the appliance should be running
+	Address string  `json:"address"` // HOST:PORT that leads to machine.TLSPort
+	AppURL  string  `json:"app_url"` // where a browser finds the app, such as http://127.0.0.1:8080
+	Image   string  `json:"image"`   // path of the UKI that the appliance should be running
+	Next    *Staged `json:"next,omitempty"`
 
-	TPM         string `json:"tpm"`         // fingerprint of the pinned TPM
-	Wrapped     []byte `json:"wrapped"`     // the pinned wrapped key
-	Unlocks     int64  `json:"unlocks"`     // the disk's count at the last unlock
-	Certificate []byte `json:"certificate"` // the gateway's; none until the volume has been open
-	Checkpoint  []byte `json:"checkpoint"`  // the last one seen of the audit log
+	Config  string `json:"config,omitempty"`  // the file that the image was built from, if not the checkout's
+	Offered int64  `json:"offered,omitempty"` // the date of the newest release that `bailey run` has come across
+
+	TPM         string          `json:"tpm"`               // fingerprint of the pinned TPM
+	Drivers     []attest.Digest `json:"drivers,omitempty"` // that the firmware may run before the image
+	Wrapped     []byte          `json:"wrapped"`           // the pinned wrapped key
+	Unlocks     int64           `json:"unlocks"`           // the disk's count at the last unlock
+	Certificate []byte          `json:"certificate"`       // the gateway's; none until the volume has been open
+	Checkpoint  []byte          `json:"checkpoint"`        // the last one seen of the audit log
 }
 
 // stored is the format of the state file.
 type stored struct {
-	Version   int    `json:"version"`
-	Identity  string `json:"identity"`   // age
-	ClientKey []byte `json:"client_key"` // Ed25519 seed
+	Version int `json:"version"`
+	keys
+	NextKeys *keys `json:"next_keys,omitempty"` // of the staged release
 	State
 }
 
@@ -53,8 +58,17 @@ type Home struct {
 	Dir string
 	State
 
-	identity  *age.X25519Identity
-	clientKey ed25519.PrivateKey
+	// Passphrase asks the owner for the passphrase of something.
+	Passphrase func(of string) (string, error)
+
+	keys       keys
+	nextKeys   *keys
+	guards     map[Guard]keyPair              // that have been opened
+	identities map[string]*age.X25519Identity // that a guard has given, by recipient
+}
+
+func newHome(dir string) *Home {
+	return &Home{Dir: dir, guards: map[Guard]keyPair{}, identities: map[string]*age.X25519Identity{}}
 }
 
 // Dir returns $BAILEY_HOME, or else a folder in the user's config folder.
@@ -71,7 +85,7 @@ func Dir() (string, error) {
 
 // Open reads the home in dir. If there is none, the error is ErrNoAppliance.
 func Open(dir string) (*Home, error) {
-	h := &Home{Dir: dir}
+	h := newHome(dir)
 	if err := h.load(); err != nil {
 		return nil, err
 	}
@@ -83,16 +97,13 @@ func Create(dir string) (*Home, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	h := &Home{Dir: dir}
+	h := newHome(dir)
 	return h, h.locked(func() error {
 		err := h.load()
 		if !errors.Is(err, ErrNoAppliance) {
 			return err
 		}
-		if h.identity, err = age.GenerateX25519Identity(); err != nil {
-			return err
-		}
-		if _, h.clientKey, err = ed25519.GenerateKey(rand.Reader); err != nil {
+		if h.keys, err = h.newKeys(nil); err != nil {
 			return err
 		}
 		return h.save()
@@ -100,24 +111,46 @@ func Create(dir string) (*Home, error) {
 }
 
 // Update changes the state on disk, and keeps what other commands have changed meanwhile.
-func (h *Home) Update(change func(*State)) error {
+func (h *Home) Update(change func(*State)) error { return h.change(func() { change(&h.State) }) }
+
+func (h *Home) change(f func()) error {
 	return h.locked(func() error {
 		if err := h.load(); err != nil {
 			return err
 		}
-		change(&h.State)
+		f()
 		return h.save()
 	})
 }
 
-// Public returns the contents of machine.OwnerFile.
-func (h *Home) Public() []byte {
-	data, _ := json.Marshal(api.Owner{ // strings and bytes always marshal
-		Version:   api.OwnerVersion,
-		Recipient: h.identity.Recipient().String(),
-		ClientKey: ed25519.PublicKey(h.clientKey[ed25519.SeedSize:]),
-	})
-	return data
+// exclusively runs f on the latest state, while no other command unlocks, updates or changes the keys.
+func (h *Home) exclusively(ctx context.Context, f func() error) error {
+	lock, err := os.OpenFile(filepath.Join(h.Dir, "unlock.lock"), os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	for {
+		if err = syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); !errors.Is(err, syscall.EWOULDBLOCK) {
+			break
+		}
+		if err := pause(ctx, 100*time.Millisecond); err != nil {
+			return err
+		}
+	}
+	if err := errors.Join(err, h.load()); err != nil {
+		return err
+	}
+	return f()
+}
+
+func pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(d):
+		return nil
+	}
 }
 
 // locked runs f as the only writer.
@@ -146,16 +179,18 @@ func (h *Home) load() error {
 	if s.Version > stateVersion {
 		return fmt.Errorf("%s was written by a newer Bailey: update this one", path)
 	}
-	identity, err := age.ParseX25519Identity(s.Identity)
-	if syntaxErr != nil || err != nil || len(s.ClientKey) != ed25519.SeedSize {
+	if s.Next == nil {
+		s.NextKeys = nil
+	}
+	if syntaxErr != nil || s.check() != nil || s.Next != nil && (s.NextKeys == nil || s.NextKeys.check() != nil) {
 		return fmt.Errorf("%s is damaged: put back a copy of it, or move it away, start the appliance and run `bailey unlock --recovery --enrol`", path)
 	}
-	h.State, h.identity, h.clientKey = s.State, identity, ed25519.NewKeyFromSeed(s.ClientKey)
+	h.State, h.keys, h.nextKeys = s.State, s.keys, s.NextKeys
 	return nil
 }
 
 func (h *Home) save() error {
-	data, err := json.MarshalIndent(stored{stateVersion, h.identity.String(), h.clientKey.Seed(), h.State}, "", "\t")
+	data, err := json.MarshalIndent(stored{stateVersion, h.keys, h.nextKeys, h.State}, "", "\t")
 	if err != nil {
 		return err
 	}

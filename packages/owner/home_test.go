@@ -60,7 +60,7 @@ func TestUnreadableStateIsNeverReplaced(t *testing.T) {
 	for content, want := range map[string]string{
 		``:                           "damaged",
 		`{"version":1,"identity":""`: "damaged",
-		`{"version":2,"identity":7}`: "newer Bailey",
+		`{"version":3,"identity":7}`: "newer Bailey",
 	} {
 		path := filepath.Join(t.TempDir(), stateFile)
 		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {

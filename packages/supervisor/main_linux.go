@@ -50,6 +50,7 @@ func run() error {
 	if err := prepareVault(); err != nil {
 		return err
 	}
+	logIf(s.noticeTrial())
 	l, err := listen()
 	if err != nil {
 		return err

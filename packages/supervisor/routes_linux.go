@@ -18,6 +18,8 @@ import (
 func (s *supervisor) routes() *ipc.Mux {
 	m := ipc.NewMux()
 	api.VolumeOpen.Handle(m, s.openVolume, machine.Vault)
+	api.RebootInto.Handle(m, s.rebootInto, machine.Vault)
+	api.HardwareReport.Handle(m, hardwareReport, machine.Vault)
 	api.MachineStatus.Handle(m, s.status, machine.Gateway)
 	api.Logs.Handle(m, s.readLogs, machine.Gateway)
 	api.Restart.Handle(m, restart, machine.Gateway)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -15,16 +16,18 @@ import (
 )
 
 func (s *supervisor) status(context.Context, ipc.None) (api.Machine, error) {
-	version, err := os.ReadFile(machine.VersionFile)
-	if err != nil {
+	version, err1 := os.ReadFile(machine.VersionFile)
+	released, err2 := os.ReadFile(machine.ReleasedFile)
+	if err := errors.Join(err1, err2); err != nil {
 		return api.Machine{}, err
 	}
 	total, available := procBytes("/proc/meminfo", "MemTotal:"), procBytes("/proc/meminfo", "MemAvailable:")
 	m := api.Machine{
-		Version: string(version),
-		Locked:  !s.open.Load(),
-		Uptime:  uptime().Seconds(),
-		Memory:  api.Space{Name: "memory", Used: total - available, Total: total},
+		Version:  string(version),
+		Released: machine.ParseReleased(string(released)),
+		Locked:   !s.open.Load(),
+		Uptime:   uptime().Seconds(),
+		Memory:   api.Space{Name: "memory", Used: total - available, Total: total},
 	}
 	if why := s.unlabelled.Load(); why != nil {
 		m.Labeller = *why

@@ -8,6 +8,7 @@ import (
 	"os"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"bailey/packages/api"
 	"bailey/packages/ipc"
@@ -27,6 +28,7 @@ type supervisor struct {
 	mu        sync.Mutex // held while the volume is opened, and from the start of a shutdown
 	volume    *volume.Volume
 	keyDigest [sha256.Size]byte
+	trialEnd  *time.Timer // nil unless the release is on trial
 }
 
 // openVolume may be called again with the same key, by a vault that was restarted.
@@ -56,7 +58,12 @@ func (s *supervisor) unlock(in api.VolumeKey) (err error) {
 	if err != nil {
 		return err
 	}
-	if s.volume, err = volume.Open(partition, in.Key, in.Format); err != nil {
+	if in.Trial {
+		s.volume, err = s.tryVolume(partition, in.Key)
+	} else {
+		s.volume, err = volume.Open(partition, in.Key, in.Format)
+	}
+	if err != nil {
 		return err
 	}
 	s.keyDigest = sha256.Sum256(in.Key)

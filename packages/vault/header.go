@@ -22,12 +22,19 @@ type root struct {
 	Keyring   string `json:"keyring"` // the age identity that opens the data keys
 }
 
-// A header holds the root twice over. It is read from the unencrypted disk, so
+// A lock holds the root for one release.
+type lock struct {
+	Sealed  tpm.Sealed   `json:"sealed"`         // an age identity
+	Also    []tpm.Sealed `json:"also,omitempty"` // the same, for other ways in which the firmware may start the release
+	Wrapped []byte       `json:"wrapped"`        // to that identity, and then to the owner
+}
+
+// A header holds the root for each way in. It is read from the unencrypted disk, so
 // the owner's pin must vouch for Wrapped, and Recovery must vouch for itself.
 type header struct {
-	Sealed   tpm.Sealed `json:"sealed"`   // an age identity
-	Wrapped  []byte     `json:"wrapped"`  // to that identity, and then to the owner
-	Recovery []byte     `json:"recovery"` // to the recovery key
+	lock            // of the kept release
+	Next     *lock  `json:"next,omitempty"` // of the staged one
+	Recovery []byte `json:"recovery"`       // to the recovery key
 
 	// Unlocks lets the owner notice an older copy of the disk before they send a
 	// key. It can be forged; the audit log, checked after the unlock, cannot.
@@ -81,30 +88,46 @@ func (v *Vault) newHeader() (h *header, recoveryKey string, err error) {
 	return h, recovery.String(), v.seal(h, r)
 }
 
-// seal wraps r for this TPM, this boot and this image's owner.
-func (v *Vault) seal(h *header, r root) error {
-	owner, err := age.ParseX25519Recipient(v.Owner.Recipient)
-	if err != nil {
-		return err
-	}
-	id, err := age.GenerateX25519Identity()
-	if err != nil {
-		return err
-	}
-	if h.Sealed, err = v.TPM.Seal([]byte(id.String())); err != nil {
-		return err
-	}
-	inner, err := wrap.Seal(id, r)
-	if err != nil {
-		return err
-	}
-	h.Wrapped, err = wrap.To(owner, inner)
+// seal wraps r for this TPM, this boot and this image's owner, and for no other release.
+func (v *Vault) seal(h *header, r root) (err error) {
+	h.Next = nil
+	h.lock, err = newLock(r, v.Owner.Recipient, func(secret []byte) ([]tpm.Sealed, error) {
+		s, err := v.TPM.Seal(secret)
+		return []tpm.Sealed{s}, err
+	})
 	return err
 }
 
+// newLock wraps r to a new identity, which seal puts in the TPM's keeping, and then to recipient.
+func newLock(r root, recipient string, seal func([]byte) ([]tpm.Sealed, error)) (lock, error) {
+	owner, err := age.ParseX25519Recipient(recipient)
+	if err != nil {
+		return lock{}, err
+	}
+	id, err := age.GenerateX25519Identity()
+	if err != nil {
+		return lock{}, err
+	}
+	sealed, err := seal([]byte(id.String()))
+	if err != nil {
+		return lock{}, err
+	}
+	inner, err := wrap.Seal(id, r)
+	if err != nil {
+		return lock{}, err
+	}
+	wrapped, err := wrap.To(owner, inner)
+	return lock{sealed[0], sealed[1:], wrapped}, err
+}
+
 // unseal takes the TPM's layer off what the owner has sent.
-func (v *Vault) unseal(h *header, inner []byte) (r root, err error) {
-	secret, err := v.TPM.Unseal(h.Sealed)
+func (v *Vault) unseal(l *lock, inner []byte) (r root, err error) {
+	secret, err := v.TPM.Unseal(l.Sealed)
+	for _, s := range l.Also {
+		if errors.Is(err, tpm.ErrBoot) {
+			secret, err = v.TPM.Unseal(s)
+		}
+	}
 	if err != nil {
 		return r, fmt.Errorf("still locked: %w. Run `bailey unlock --recovery`", err)
 	}

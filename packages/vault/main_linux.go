@@ -30,5 +30,13 @@ func Main(l net.Listener) error {
 	if c.Disk, err = os.OpenFile(machine.KeysDevice, os.O_RDWR, 0); err != nil {
 		return err
 	}
+	if c.Boot, err = os.OpenFile(machine.BootDevice, os.O_RDWR, 0); err != nil {
+		return err
+	}
+	released, err := os.ReadFile(machine.ReleasedFile)
+	if err != nil {
+		return err
+	}
+	c.Released = machine.ParseReleased(string(released))
 	return ipc.Serve(l, New(c))
 }

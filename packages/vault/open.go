@@ -22,8 +22,9 @@ import (
 // An opening is what the owner has asked for. It is kept in the vault's folder,
 // which is memory, so that a restarted vault needs no new unlock.
 type opening struct {
-	Root root `json:"root"`
-	New  bool `json:"new"`
+	Root  root `json:"root"`
+	New   bool `json:"new"`
+	Trial bool `json:"trial"`
 }
 
 func (v *Vault) openingFile() string { return filepath.Join(v.Dir, "opening.json") }
@@ -50,6 +51,7 @@ func (v *Vault) open(ctx context.Context, o opening) error {
 	if v.unlocked.Load() != nil {
 		return nil
 	}
+	v.onTrial = o.Trial
 	if err := v.mount(ctx, o, !used); err != nil {
 		return err
 	}
@@ -64,14 +66,18 @@ func (v *Vault) mount(ctx context.Context, o opening, format bool) error {
 	if err := durable.WriteFile(v.openingFile(), data); err != nil {
 		return err
 	}
-	if _, err := api.VolumeOpen.Do(ctx, v.Services, api.VolumeKey{Key: o.Root.VolumeKey, Format: format}); err != nil {
+	if _, err := api.VolumeOpen.Do(ctx, v.Services, api.VolumeKey{Key: o.Root.VolumeKey, Format: format, Trial: o.Trial}); err != nil {
 		return errors.Join(fmt.Errorf("the key is right, but the volume did not open: %w", err), os.Remove(v.openingFile()))
 	}
 	return nil
 }
 
 func (v *Vault) serveKeys(id *age.X25519Identity) error {
-	ring, err := keyring.Open(v.Disk, id)
+	disk, err := v.keyringDisk()
+	if err != nil {
+		return err
+	}
+	ring, err := keyring.Open(disk, id)
 	if err != nil {
 		return err
 	}
@@ -82,6 +88,7 @@ func (v *Vault) serveKeys(id *age.X25519Identity) error {
 	m := ipc.NewMux()
 	ring.Routes(m)
 	store.Routes(m)
+	v.orderRoutes(m)
 	v.unlocked.Store(m)
 	return nil
 }

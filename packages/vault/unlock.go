@@ -10,7 +10,7 @@ import (
 	"bailey/packages/ipc"
 )
 
-func (v *Vault) attest(_ context.Context, binding []byte) (a api.Attestation, err error) {
+func (v *Vault) attest(ctx context.Context, binding []byte) (a api.Attestation, err error) {
 	if len(binding) != attest.BindingSize {
 		return a, fmt.Errorf("a binding has %d bytes", attest.BindingSize)
 	}
@@ -19,7 +19,10 @@ func (v *Vault) attest(_ context.Context, binding []byte) (a api.Attestation, er
 	if a.Evidence, err = v.TPM.Quote(binding); err != nil {
 		return a, err
 	}
-	a.EventLog, a.Open = v.EventLog, v.unlocked.Load() != nil
+	a.EventLog, a.Open, a.Restarting = v.EventLog, v.unlocked.Load() != nil, v.restarting
+	if a.Hardware, err = api.HardwareReport.Do(ctx, v.Services, attest.ReportData(binding, a.Key)); err != nil {
+		a.HardwareError = err.Error() // no reason to keep the owner from their data
+	}
 	h, err := v.readHeader()
 	if err != nil {
 		a.Damage = err.Error()
@@ -57,6 +60,10 @@ func (v *Vault) unlock(ctx context.Context, key api.UnlockKey) (api.Unlocked, er
 	case h == nil:
 		h = v.enrolled
 		err = v.openNew(ctx, h, key)
+	case key.Trial:
+		err = v.openTrial(ctx, h, key)
+	case v.onTrial:
+		err = errors.New("this release is on trial, and the volume is not really open: run `bailey unlock`")
 	case key.RecoveryKey != "":
 		err = v.openRecovered(ctx, h, key)
 	case v.unlocked.Load() == nil:
@@ -73,7 +80,7 @@ func (v *Vault) openNew(ctx context.Context, h *header, key api.UnlockKey) error
 	if h == nil {
 		return interrupted
 	}
-	r, err := v.unseal(h, key.Inner)
+	r, err := v.unseal(&h.lock, key.Inner)
 	if err != nil {
 		return interrupted
 	}
@@ -81,18 +88,19 @@ func (v *Vault) openNew(ctx context.Context, h *header, key api.UnlockKey) error
 		return err
 	}
 	v.enrolled = nil
-	return v.open(ctx, opening{r, key.New})
+	return v.open(ctx, opening{Root: r, New: key.New})
 }
 
 func (v *Vault) openSealed(ctx context.Context, h *header, key api.UnlockKey) error {
-	r, err := v.unseal(h, key.Inner)
+	r, err := v.unseal(&h.lock, key.Inner)
 	if err != nil {
 		return err
 	}
-	if err := v.open(ctx, opening{r, key.New}); err != nil {
+	if err := v.open(ctx, opening{Root: r, New: key.New}); err != nil {
 		return err
 	}
 	h.Unlocks++
+	h.Next = nil // it was not kept, and has had its one try
 	return v.writeHeader(h)
 }
 
@@ -102,7 +110,7 @@ func (v *Vault) openRecovered(ctx context.Context, h *header, key api.UnlockKey)
 	if err != nil {
 		return err
 	}
-	if err := v.open(ctx, opening{r, key.New}); err != nil {
+	if err := v.open(ctx, opening{Root: r, New: key.New}); err != nil {
 		return err
 	}
 	if err := v.seal(h, r); err != nil {

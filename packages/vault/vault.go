@@ -8,8 +8,10 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"bailey/packages/api"
+	"bailey/packages/esp"
 	"bailey/packages/ipc"
 	"bailey/packages/machine"
 	"bailey/packages/vault/sectors"
@@ -21,7 +23,9 @@ type Config struct {
 	Owner    api.Owner
 	TPM      *tpm.TPM
 	EventLog []byte
+	Released time.Time // of the running release
 	Disk     sectors.Disk
+	Boot     esp.Disk
 	Dir      string // memory that outlives the process, but not the boot
 	StateDir string // on the volume
 	Services *ipc.Client
@@ -33,8 +37,10 @@ type Vault struct {
 	locked   *ipc.Mux                // the calls that unlock
 	unlocked atomic.Pointer[ipc.Mux] // all others; nil until the volume is open
 
-	mu       sync.Mutex // held through each call that unlocks
-	enrolled *header    // not yet on the disk
+	mu         sync.Mutex // held through each call that unlocks, and each order
+	enrolled   *header    // not yet on the disk
+	onTrial    bool       // the volume is open, but takes no write
+	restarting bool
 }
 
 // New returns a vault, which is open if an earlier one was.
@@ -43,6 +49,8 @@ func New(c Config) *Vault {
 	api.VaultAttest.Handle(v.locked, v.attest, machine.Gateway)
 	api.VaultEnrol.Handle(v.locked, v.enrol, machine.Gateway)
 	api.VaultUnlock.Handle(v.locked, v.unlock, machine.Gateway)
+	api.NoticePut.Handle(v.locked, v.putNotice, machine.Gateway)
+	api.NoticeGet.Handle(v.locked, v.notice, machine.Gateway)
 	if err := v.resume(); err != nil {
 		log.Printf("locked until the owner unlocks again: %v", err)
 	}

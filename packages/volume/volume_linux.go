@@ -45,9 +45,22 @@ func Open(partition string, key []byte, format bool) (*Volume, error) {
 	}
 	v, err := mount(device, "", format, true)
 	if err != nil {
-		return nil, errors.Join(err, unmapCrypt())
+		return nil, errors.Join(err, unmap(cryptName))
 	}
 	return v, nil
+}
+
+// Try is Open for a release on trial: no write reaches the partition. The
+// machine must restart afterwards, also if it fails.
+func Try(partition string, key []byte) (*Volume, error) {
+	device, err := mapCrypt(partition, key)
+	if err == nil {
+		device, err = mapTrial(device)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return mount(device, "", false, true)
 }
 
 // Mount is Open for tests outside the appliance. It does not decrypt, nor mark the

@@ -35,6 +35,7 @@ type Record int64
 const (
 	Header  Record = iota // the wrapped volume key
 	Keyring               // the data keys
+	Notice                // how to tell the owner that the machine is locked
 	records
 )
 

@@ -31,15 +31,33 @@ type Sealed struct {
 func (t *TPM) Seal(secret []byte) (Sealed, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	policy, err := t.policyDigest()
+	if err != nil {
+		return Sealed{}, err
+	}
+	return t.seal(secret, policy)
+}
+
+// SealAhead is Seal for a boot after which the PCRs have that digest.
+func (t *TPM) SealAhead(secret []byte, pcrs attest.Digest) (Sealed, error) {
+	policy, err := tpm2.NewPolicyCalculator(tpm2.TPMAlgSHA256)
+	if err != nil {
+		return Sealed{}, err
+	}
+	if err := (tpm2.PolicyPCR{Pcrs: attest.Selection(), PcrDigest: tpm2.TPM2BDigest{Buffer: pcrs[:]}}).Update(policy); err != nil {
+		return Sealed{}, err
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.seal(secret, tpm2.TPM2BDigest{Buffer: policy.Hash().Digest})
+}
+
+func (t *TPM) seal(secret []byte, policy tpm2.TPM2BDigest) (Sealed, error) {
 	parent, err := t.primary(tpm2.TPMRHOwner, tpm2.ECCSRKTemplate)
 	if err != nil {
 		return Sealed{}, err
 	}
 	defer t.flush(parent.Handle)
-	policy, err := t.policyDigest()
-	if err != nil {
-		return Sealed{}, err
-	}
 	object, err := tpm2.Create{
 		ParentHandle: tpm2.AuthHandle{Handle: parent.Handle, Name: parent.Name, Auth: tpm2.HMAC(tpm2.TPMAlgSHA256, nonceSize,
 			tpm2.Salted(parent.Handle, *parent.public), tpm2.AESEncryption(aesBits, tpm2.EncryptInOut))},
@@ -92,6 +110,47 @@ func (t *TPM) Unseal(s Sealed) ([]byte, error) {
 		return nil, fmt.Errorf("the TPM did not unseal the key: %w", err)
 	}
 	return out.OutData.Buffer, nil
+}
+
+// BootKey returns a key that this TPM gives only after this very boot. Anyone who
+// holds the TPM can seal a secret of their own, but nobody can choose or learn
+// this one: it comes from a primary key whose template holds the policy.
+func (t *TPM) BootKey() ([]byte, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	policy, err := t.policyDigest()
+	if err != nil {
+		return nil, err
+	}
+	key, err := t.primary(tpm2.TPMRHOwner, tpm2.TPMTPublic{
+		Type: tpm2.TPMAlgKeyedHash, NameAlg: tpm2.TPMAlgSHA256, AuthPolicy: policy,
+		ObjectAttributes: tpm2.TPMAObject{FixedTPM: true, FixedParent: true, SensitiveDataOrigin: true, AdminWithPolicy: true, NoDA: true, SignEncrypt: true},
+		Parameters: tpm2.NewTPMUPublicParms(tpm2.TPMAlgKeyedHash, &tpm2.TPMSKeyedHashParms{Scheme: tpm2.TPMTKeyedHashScheme{
+			Scheme: tpm2.TPMAlgHMAC, Details: tpm2.NewTPMUSchemeKeyedHash(tpm2.TPMAlgHMAC, &tpm2.TPMSSchemeHMAC{HashAlg: tpm2.TPMAlgSHA256}),
+		}}),
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer t.flush(key.Handle)
+	salt, err := t.primary(tpm2.TPMRHOwner, tpm2.ECCSRKTemplate)
+	if err != nil {
+		return nil, err
+	}
+	defer t.flush(salt.Handle)
+	session, err := t.bootSession(tpm2.Salted(salt.Handle, *salt.public), tpm2.AESEncryption(aesBits, tpm2.EncryptOut))
+	if err != nil {
+		return nil, err
+	}
+	defer t.flush(session.Handle())
+	out, err := tpm2.Hmac{
+		Handle: tpm2.AuthHandle{Handle: key.Handle, Name: key.Name, Auth: session},
+		Buffer: tpm2.TPM2BMaxBuffer{Buffer: []byte("bailey boot key v1")}, HashAlg: tpm2.TPMAlgNull,
+	}.Execute(t.wire)
+	if err != nil {
+		return nil, fmt.Errorf("the TPM derived no key: %w", err)
+	}
+	return out.OutHMAC.Buffer, nil
 }
 
 // bootSession starts a policy session that stands for the PCRs as they are now. It must be flushed.

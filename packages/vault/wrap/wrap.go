@@ -29,6 +29,15 @@ func To(r age.Recipient, data []byte) ([]byte, error) {
 	return file.Bytes(), err
 }
 
+// From decrypts a file.
+func From(file []byte, id age.Identity) ([]byte, error) {
+	r, err := age.Decrypt(bytes.NewReader(file), id)
+	if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(r)
+}
+
 // signed is the plain text of a file that only the holder of its identity can have made.
 type signed struct {
 	Data json.RawMessage `json:"data"`
@@ -50,11 +59,7 @@ func Seal(id *age.X25519Identity, v any) ([]byte, error) {
 
 // Open reads into v a file that Seal made with id, and no other.
 func Open(id *age.X25519Identity, file []byte, v any) error {
-	r, err := age.Decrypt(bytes.NewReader(file), id)
-	if err != nil {
-		return err
-	}
-	plain, err := io.ReadAll(r)
+	plain, err := From(file, id)
 	if err != nil {
 		return err
 	}
