@@ -142,12 +142,16 @@ func console(t *testing.T, m *testworld.Machine) string {
 }
 
 // abandonUpdate kills `bailey update` when the machine restarts, and waits until the
-// watcher has it open again. It returns what the console has shown meanwhile.
-func abandonUpdate(t *testing.T, m *testworld.Machine, dir string) string {
+// watcher has it open again. Meanwhile the console must show the steps, in order.
+func abandonUpdate(t *testing.T, m *testworld.Machine, dir string, steps ...string) {
 	t.Helper()
 	start := len(console(t, m))
 	shows := func(text string) func() bool {
-		return func() bool { return strings.Contains(console(t, m)[start:], text) }
+		return func() bool {
+			at := strings.Index(console(t, m)[start:], text)
+			start += max(at, 0)
+			return at >= 0
+		}
 	}
 	update := m.Start(t, nil, "update", dir)
 	testworld.Eventually(t, "the machine restarts", func() bool {
@@ -159,9 +163,10 @@ func abandonUpdate(t *testing.T, m *testworld.Machine, dir string) string {
 		return shows("shutting down")()
 	})
 	update.Kill()
-	testworld.Eventually(t, "the old release starts", shows(`starting Boot0`))
+	for _, step := range steps {
+		testworld.Eventually(t, "the console says: "+step, shows(step))
+	}
 	awaitWatcher(t, m)
-	return console(t, m)[start:]
 }
 
 // awaitWatcher returns when the machine is open, and no update is under way.
@@ -194,14 +199,14 @@ func TestSoakUpdatesThatDoNotStartEndOnTheOldRelease(t *testing.T) {
 	must(t, os.WriteFile(cut, archive[:len(archive)/2], 0o600))
 	wantText(t, m.Try(t, "update", cut).Stderr, "not a whole release archive")
 
-	wantText(t, abandonUpdate(t, m, dir), "Kernel panic")
+	abandonUpdate(t, m, dir, "Kernel panic", machine.ConsoleOnline)
 	intact()
 
 	dir, _ = laterRelease(t, m, func(p *image.Parts, _ string) {
 		p.Stub = bytes.Clone(p.Stub)
 		binary.LittleEndian.PutUint16(p.Stub[binary.LittleEndian.Uint32(p.Stub[0x3c:])+4:], pe.IMAGE_FILE_MACHINE_ARM64)
 	})
-	wantText(t, abandonUpdate(t, m, dir), "the firmware could not start the update")
+	abandonUpdate(t, m, dir, "the firmware could not start the update", machine.ConsoleOnline)
 	intact()
 }
 
@@ -229,7 +234,7 @@ func TestSoakUpdatesThatFailOrAreCutEndOnTheOldRelease(t *testing.T) {
 		must(t, errors.Join(err, os.WriteFile(source, []byte(brokenSentinel), 0o600), os.WriteFile(overlay, replace, 0o600)))
 		runIn(t, testworld.Checkout(), fmt.Sprintf("CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags='-s -w' -overlay %q -o %q ./packages/services", overlay, root+machine.Services))
 	})
-	wantText(t, abandonUpdate(t, m, dir), "this release is on trial")
+	abandonUpdate(t, m, dir, "this release is on trial", "the volume is open", "shutting down", machine.ConsoleOnline)
 	intact()
 
 	dir, _ = laterRelease(t, m, func(p *image.Parts, _ string) { p.Userland = slices.Concat(make([]byte, 512), p.Userland) })

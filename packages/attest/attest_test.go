@@ -40,7 +40,7 @@ func TestFingerprintIsTheTPMs(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		return f
+		return f.TPM
 	}
 	chip := tpmtest.New(t)
 	if first, again, other := fingerprint(chip), fingerprint(chip), fingerprint(tpmtest.New(t)); first != again || first == other {
@@ -54,7 +54,7 @@ func TestOnlyTheImagesOwnBootPasses(t *testing.T) {
 	chip, other := tpmtest.New(t), sha256.Sum256([]byte("other"))
 	programs := func(digests ...attest.Digest) {
 		chip.Measure(4, digests...)
-		chip.Measure(11, image.Sections...)
+		chip.Measure(11, tpmtest.Sections(image)...)
 	}
 	for name, c := range map[string]struct {
 		boot func()
@@ -70,6 +70,12 @@ func TestOnlyTheImagesOwnBootPasses(t *testing.T) {
 		"another section":                  {func() { chip.Boot(image); chip.Measure(11, other) }, attest.ErrImage},
 		"a planted command line":           {func() { chip.Boot(image); chip.Measure(12, other) }, attest.ErrImage},
 		"a planted extension":              {func() { chip.Boot(image); chip.Measure(13, other) }, attest.ErrImage},
+		"the log hides a driver": {func() {
+			empty := slices.Clone(chip.EventLog)
+			chip.Measure(2, other)
+			chip.EventLog = empty
+			chip.Boot(image)
+		}, attest.ErrImage},
 		"the log hides a program": {func() {
 			empty := slices.Clone(chip.EventLog)
 			chip.Measure(4, other)
@@ -179,4 +185,30 @@ func FuzzVerify(f *testing.F) {
 			t.Error("accepted for another binding")
 		}
 	})
+}
+
+// A release from before updates leaves PCR 2 out. No later one may.
+func TestOnlyALegacyImageMayLeaveTheDriversOut(t *testing.T) {
+	_, image := tpmtest.UKI(t, []byte("programs"))
+	chip := tpmtest.New(t)
+	chip.Boot(image)
+	key := must(tpm2.CreatePrimary{
+		PrimaryHandle: tpm2.TPMRHEndorsement,
+		InPublic:      tpm2.BytesAs2B[tpm2.TPMTPublic](quote(t, chip).Key),
+	}.Execute(chip))
+	without := attest.Selection()
+	without.PCRSelections[0].PCRSelect = tpm2.PCClientCompatible.PCRs(4, 11, 12, 13)
+	q := must(tpm2.Quote{
+		SignHandle:     tpm2.NamedHandle{Handle: key.ObjectHandle, Name: key.Name},
+		QualifyingData: tpm2.TPM2BData{Buffer: binding},
+		InScheme:       tpm2.TPMTSigScheme{Scheme: tpm2.TPMAlgNull},
+		PCRSelect:      without,
+	}.Execute(chip))
+	e := api.Evidence{Key: key.OutPublic.Bytes(), Quote: q.Quoted.Bytes(), Signature: tpm2.Marshal(q.Signature), EventLog: chip.EventLog}
+	for legacy, want := range map[bool]error{true: nil, false: attest.ErrMalformed} {
+		image.Legacy = legacy
+		if _, err := attest.Verify(e, binding, image); !errors.Is(err, want) {
+			t.Errorf("legacy is %v: %v", legacy, err)
+		}
+	}
 }

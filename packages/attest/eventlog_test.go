@@ -2,7 +2,6 @@ package attest
 
 import (
 	"bytes"
-	"io"
 	"testing"
 )
 
@@ -24,7 +23,7 @@ func FuzzImage(f *testing.F) {
 	head := append([]byte("MZ"), make([]byte, 58)...)
 	f.Add(append(append(head, "\x40\x00\x00\x00PE\x00\x00\x64\x86"...), make([]byte, 300)...))
 	f.Fuzz(func(t *testing.T, uki []byte) {
-		if image, err := measure(io.NewSectionReader(bytes.NewReader(uki), 0, int64(len(uki)))); err == nil && !bytes.Contains(uki, []byte(".linux")) {
+		if image, err := Measure(uki); err == nil && !bytes.Contains(uki, []byte(".linux")) {
 			t.Errorf("measured %x with no kernel", image.Program)
 		}
 	})

@@ -22,7 +22,7 @@ func init() {
 	fetch := &cobra.Command{Use: "fetch", Short: "Download the kernel, the stub and the root certificates ahead of a build", Args: cobra.NoArgs}
 	refresh := fetch.Flags().Bool("refresh", false, "download them again, for Debian's latest fixes")
 	fetch.RunE = func(cmd *cobra.Command, _ []string) error { return fetchParts(cmd.Context(), *config, *refresh) }
-	cmd.AddCommand(fetch, &cobra.Command{
+	cmd.AddCommand(fetch, manifestCommand(), &cobra.Command{
 		Use:   "build FILE",
 		Short: "Write your unified kernel image, as `bailey run` would build it",
 		Args:  cobra.ExactArgs(1),

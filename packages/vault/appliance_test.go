@@ -3,12 +3,15 @@ package vault
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"net"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -16,6 +19,7 @@ import (
 
 	"bailey/packages/api"
 	"bailey/packages/attest"
+	"bailey/packages/esp"
 	"bailey/packages/gateway"
 	"bailey/packages/ipc"
 	"bailey/packages/ipc/ipctest"
@@ -38,16 +42,25 @@ func check(err error) {
 }
 
 // An appliance is the real vault and gateway on swtpm, with the real owner's
-// side. Only the supervisor, which needs dm-crypt, is a stand-in.
+// side. Only the supervisor, which needs dm-crypt, and the firmware are stand-ins.
 type appliance struct {
 	t     *testing.T
 	home  *owner.Home
 	chip  *tpmtest.Chip
-	image *attest.Image
-	built api.Owner // the owner in the image
+	image *attest.Image // that boots
 	disk  *disk
+	esp   *os.File
 	perm  string
 
+	releases      map[attest.Digest]api.Owner // the owner in each image that was built
+	drivers       []attest.Digest             // that the firmware runs
+	failedOptions int                         // that it tries before the default one
+	trialsPanic   bool
+
+	listener net.Listener
+	gateway  atomic.Pointer[gateway.Gateway]
+	restarts sync.WaitGroup
+	onTrial  atomic.Bool
 	config   Config
 	vault    atomic.Pointer[Vault]
 	mounted  atomic.Bool
@@ -63,11 +76,15 @@ type appliance struct {
 type disk struct {
 	*os.File
 	writesLeft atomic.Int32
+	cut        func() // if set, it is told
 }
 
 func (d *disk) WriteAt(p []byte, off int64) (int, error) {
 	if left := d.writesLeft.Add(-1); left == -1 {
 		must(d.File.WriteAt(p[:512], off))
+		if d.cut != nil {
+			d.cut()
+		}
 		return 0, errors.New("power cut")
 	} else if left < 0 {
 		return 0, errors.New("no power")
@@ -85,9 +102,11 @@ func newAppliance(t *testing.T) *appliance {
 }
 
 func another(t *testing.T) *appliance {
-	a := &appliance{t: t, chip: tpmtest.New(t), perm: t.TempDir()}
+	a := &appliance{t: t, chip: tpmtest.New(t), perm: t.TempDir(), releases: map[attest.Digest]api.Owner{}}
+	a.esp = must(os.Create(filepath.Join(t.TempDir(), "esp")))
+	check(a.esp.Truncate(esp.Size))
 	a.disk = &disk{File: must(os.Create(filepath.Join(t.TempDir(), "keys")))}
-	t.Cleanup(func() { a.disk.Close() })
+	t.Cleanup(func() { a.restarts.Wait(); a.disk.Close(); a.esp.Close() })
 	a.disk.put(make([]byte, sectors.Size))
 	a.newOwner()
 	a.boot()
@@ -103,33 +122,96 @@ func enrolled(t *testing.T) (*appliance, string) {
 // newOwner makes a home, and builds an image for it.
 func (a *appliance) newOwner() {
 	a.home = must(owner.Create(a.t.TempDir()))
-	a.built = api.Owner{}
-	check(json.Unmarshal(a.home.Public(), &a.built))
-	var path string
-	path, a.image = tpmtest.UKI(a.t, a.home.Public())
-	check(a.home.Update(func(s *owner.State) { s.Image = path }))
+	uki, path := a.build(100, a.home.Public()), filepath.Join(a.t.TempDir(), "image.efi")
+	a.image, a.listener = must(attest.Measure(uki)), nil
+	check(errors.Join(os.WriteFile(path, uki, 0o600), esp.Format(a.esp, uki), a.home.Update(func(s *owner.State) { s.Image = path })))
 }
 
-// boot cuts the power and boots, after the firmware has measured extra into PCR 4.
+func (a *appliance) build(released int, public []byte) []byte {
+	var built api.Owner
+	check(json.Unmarshal(public, &built))
+	uki := tpmtest.Release(released, public)
+	a.releases[sha256.Sum256(uki)] = built
+	return uki
+}
+
+// boot cuts the power and boots a.image, after the firmware has measured extra into PCR 4.
 func (a *appliance) boot(extra ...attest.Digest) {
+	a.restarts.Wait()
+	a.start(a.failedOptions, extra...)
+}
+
+// restart boots what the firmware would find on the boot partition.
+func (a *appliance) restart(trial bool) {
+	name, failed := "BOOTX64.EFI", a.failedOptions
+	if trial && !a.trialsPanic {
+		name, failed = "TRIAL.EFI", 0
+	}
+	a.image = must(attest.Measure(must(exec.Command("mtype", "-i", a.esp.Name(), "::/EFI/BOOT/"+name).Output())))
+	a.start(failed)
+}
+
+func (a *appliance) start(failedOptions int, extra ...attest.Digest) {
+	if old := a.vault.Load(); old != nil { // it must not use the TPM meanwhile
+		old.mu.Lock()
+		defer old.mu.Unlock()
+	}
 	a.chip.PowerCycle()
+	a.chip.Measure(2, a.drivers...)
 	a.chip.Measure(4, extra...)
-	a.chip.Boot(a.image)
+	a.chip.Boot(a.image, slices.Repeat([]attest.Digest{tpmtest.Calling}, failedOptions)...)
 	a.mounted.Store(false)
+	a.onTrial.Store(false)
 	a.keysSent.Store(0)
 	a.disk.writesLeft.Store(1 << 20)
 
 	supervisor := ipc.NewMux()
 	api.VolumeOpen.Handle(supervisor, a.openVolume, machine.Vault)
+	api.RebootInto.Handle(supervisor, func(_ context.Context, staged bool) (ipc.None, error) {
+		a.restarts.Go(func() { a.restart(staged) })
+		return ipc.None{}, nil
+	}, machine.Vault)
+	api.HardwareReport.Handle(supervisor, func(_ context.Context, data []byte) (*api.Report, error) {
+		return &api.Report{Report: data}, nil
+	}, machine.Vault)
+	built := a.releases[a.image.SHA256]
 	a.config = Config{
-		Owner: a.built, TPM: tpm.New(a.chip), EventLog: a.chip.EventLog, Disk: a.disk,
+		Owner: built, Released: a.image.Released, TPM: tpm.New(a.chip), EventLog: a.chip.EventLog, Disk: a.disk, Boot: a.esp,
 		Dir: a.t.TempDir(), StateDir: a.perm, Services: ipctest.As(a.t, machine.Vault, supervisor),
 	}
 	a.restartVault()
+	a.gateway.Store(must(gateway.New(gateway.Config{Owner: built, StateDir: a.perm, Unlocked: a.mounted.Load, OnTrial: a.onTrial.Load, Services: a.as(machine.Gateway)})))
+	if a.listener == nil {
+		a.listener = a.listen()
+		go a.serve(a.listener)
+	}
+}
 
-	g := must(gateway.New(gateway.Config{Owner: a.built, StateDir: a.perm, Unlocked: a.mounted.Load, Services: a.as(machine.Gateway)}))
-	l := a.listen()
-	go func() { _ = g.ServeTLS(l) }()
+// serve gives each connection to the gateway of the latest boot, once a restart is over.
+func (a *appliance) serve(l net.Listener) {
+	for {
+		conn, err := l.Accept()
+		if err != nil {
+			return
+		}
+		a.restarts.Wait()
+		go func() { _ = a.gateway.Load().ServeTLS(&once{l, conn}) }()
+	}
+}
+
+// once is a listener with one connection.
+type once struct {
+	net.Listener
+	conn net.Conn
+}
+
+func (o *once) Close() error { return nil }
+
+func (o *once) Accept() (conn net.Conn, err error) {
+	if conn, o.conn = o.conn, nil; conn == nil {
+		return nil, net.ErrClosed
+	}
+	return conn, nil
 }
 
 // listen opens a port and makes it the appliance's address.
@@ -161,6 +243,7 @@ func (a *appliance) openVolume(_ context.Context, k api.VolumeKey) (ipc.None, er
 	if len(k.Key) != 64 || !bytes.Equal(k.Key, a.volumeKey) {
 		return ipc.None{}, errors.New("no file system")
 	}
+	a.onTrial.Store(k.Trial)
 	a.mounted.Store(true)
 	return ipc.None{}, nil
 }

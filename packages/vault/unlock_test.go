@@ -107,14 +107,14 @@ func TestNeitherLayerAloneOpensTheKey(t *testing.T) {
 
 	a.chip = tpmtest.New(t)
 	a.boot()
-	fingerprint := must(attest.Verify(must(a.vault.Load().attest(t.Context(), make([]byte, 32))).Evidence, make([]byte, 32), a.image))
+	fingerprint := must(attest.Verify(must(a.vault.Load().attest(t.Context(), make([]byte, 32))).Evidence, make([]byte, 32), a.image)).TPM
 	check(a.home.Update(func(s *owner.State) { s.TPM = fingerprint }))
 	a.staysLocked(plain, "not sealed by this TPM")
 }
 
 func TestChangedImageGetsNoKey(t *testing.T) {
 	a, recoveryKey := enrolled(t)
-	_, a.image = tpmtest.UKI(t, append(a.home.Public(), ' '))
+	a.image = must(attest.Measure(a.build(100, append(a.home.Public(), ' '))))
 	a.boot()
 	a.sendsNoKey(plain, "not running exactly your image")
 	a.sendsNoKey(owner.Options{RecoveryKey: recoveryKey, Enrol: true}, "not running exactly your image")
@@ -219,7 +219,7 @@ func TestPlantedKeysAreRefused(t *testing.T) {
 	a.sendsNoKey(plain, "not the one that you enrolled")
 	a.staysLocked(owner.Options{RecoveryKey: recoveryKey}, "does not open this disk")
 
-	check(v.writeHeader(&header{Sealed: planted.Sealed, Wrapped: genuine.Wrapped, Unlocks: genuine.Unlocks}))
+	check(v.writeHeader(&header{lock: lock{Sealed: planted.Sealed, Wrapped: genuine.Wrapped}, Unlocks: genuine.Unlocks}))
 	a.staysLocked(plain, "sealed key on the disk is not the one")
 
 	forged := must(json.Marshal(map[string]any{"data": root{make([]byte, 64), must(age.GenerateX25519Identity()).String()}}))
@@ -242,12 +242,12 @@ func TestKeyPlantedBeforeTheFirstBootIsRefused(t *testing.T) {
 
 func TestNoNewVolumeOverAnOldOne(t *testing.T) {
 	a, recoveryKey := enrolled(t)
-	whole, half := a.disk.bytes(), int(sectors.Size/2)
+	whole, header := a.disk.bytes(), int(sectors.Size/3)
 	for reason, disks := range map[string][][]byte{
 		"damaged": {
 			bytes.Repeat([]byte{1}, len(whole)),
-			append(make([]byte, half), whole[half:]...),
-			append(bytes.Clone(whole[:half]), make([]byte, half)...),
+			append(make([]byte, header), whole[header:]...),
+			append(bytes.Clone(whole[:header]), make([]byte, 2*header)...),
 		},
 		"this disk is blank": {make([]byte, len(whole))},
 	} {

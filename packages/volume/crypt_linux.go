@@ -47,7 +47,7 @@ func mapTrial(origin string) (device string, err error) {
 		return "", err
 	}
 	defer os.Remove(memory.Name())
-	if err := errors.Join(memory.Truncate(int64(info.Totalram/5*2)), memory.Close()); err != nil {
+	if err := errors.Join(memory.Truncate(int64(info.Totalram/5*2)&^(ext4.BlockSize-1)), memory.Close()); err != nil {
 		return "", err
 	}
 	loop, err := AttachLoop(memory.Name())

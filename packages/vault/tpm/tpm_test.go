@@ -72,7 +72,7 @@ func (w *saltWatch) Send(command []byte) ([]byte, error) {
 
 func TestEachSelectedPCRGuardsTheSecret(t *testing.T) {
 	chip, secret, s := sealed(t)
-	for _, pcr := range []uint32{4, 11, 12, 13} {
+	for _, pcr := range []uint32{2, 4, 11, 12, 13} {
 		chip.Measure(pcr, attest.Digest{1})
 		if _, err := New(chip).Unseal(s); !errors.Is(err, ErrBoot) {
 			t.Errorf("PCR %d changed: %v", pcr, err)

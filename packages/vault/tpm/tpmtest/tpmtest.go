@@ -100,10 +100,16 @@ func (c *Chip) Measure(pcr uint32, digests ...attest.Digest) {
 // Calling is what firmware measures before it tries a boot option.
 var Calling = sha256.Sum256([]byte("Calling EFI Application from Boot Option"))
 
-// Boot measures the boot of an image.
-func (c *Chip) Boot(image *attest.Image) {
-	c.Measure(4, Calling, sha256.Sum256(make([]byte, 4)), image.Program, image.Kernel)
-	c.Measure(11, image.Sections...)
+// Separator ends the firmware's own part of a PCR.
+var Separator = sha256.Sum256(make([]byte, 4))
+
+// Boot measures the boot of an image of this package's making, after what failed boot options have left in PCR 4.
+func (c *Chip) Boot(image *attest.Image, failed ...attest.Digest) {
+	c.Measure(2, Separator)
+	c.Measure(4, Calling, Separator)
+	c.Measure(4, failed...)
+	c.Measure(4, image.Program, image.Kernel)
+	c.Measure(11, Sections(image)...)
 }
 
 func pack(fields ...any) (b []byte) {

@@ -1,9 +1,12 @@
 package tpmtest
 
 import (
+	"crypto/sha256"
 	"debug/pe"
+	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
 
 	"bailey/packages/attest"
@@ -14,8 +17,7 @@ const sectorSize = 512
 // UKI writes a file in the form of a UKI, with that initramfs, and measures it.
 func UKI(t testing.TB, initrd []byte) (path string, image *attest.Image) {
 	path = filepath.Join(t.TempDir(), "bailey.efi")
-	kernel := program(section{".text", []byte("kernel")})
-	uki := program(section{".text", []byte("stub")}, section{".cmdline", []byte("quiet")}, section{".linux", kernel}, section{".initrd", initrd})
+	uki := Release(1, initrd)
 	if err := os.WriteFile(path, uki, 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -24,6 +26,31 @@ func UKI(t testing.TB, initrd []byte) (path string, image *attest.Image) {
 		t.Fatal(err)
 	}
 	return path, image
+}
+
+// Release returns such a file, of that date.
+func Release(released int, initrd []byte) []byte {
+	measured := []section{
+		{".linux", program(section{".text", []byte("kernel")})},
+		{".osrel", fmt.Appendf(nil, "%s=%d\n", attest.ReleasedField, released)},
+		{".initrd", initrd},
+	}
+	uki := program(append(measured, section{".text", []byte("stub")})...)
+	var digests []attest.Digest
+	for _, s := range measured {
+		digests = append(digests, sha256.Sum256([]byte(s.name+"\x00")), sha256.Sum256(s.data))
+	}
+	sections.Store(attest.Digest(sha256.Sum256(uki)), digests)
+	return uki
+}
+
+var sections sync.Map
+
+// Sections returns what the stub measures of an image that Release made.
+func Sections(image *attest.Image) []attest.Digest {
+	stored, _ := sections.Load(image.SHA256)
+	digests, _ := stored.([]attest.Digest)
+	return digests
 }
 
 type section struct {
