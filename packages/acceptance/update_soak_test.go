@@ -87,6 +87,7 @@ func keepData(t *testing.T, m *testworld.Machine) (check func(version string)) {
 		wantText(t, m.Run(t, "secret", "list"), word)
 		wantText(t, m.Run(t, "memory", "search", word), "shed")
 		m.Run(t, "audit", "verify")
+		t.Logf("version %s has the data", version)
 	}
 }
 
