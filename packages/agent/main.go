@@ -2,6 +2,7 @@
 // nothing. As "agent turn" it takes one turn of a chat, and calls the store on
 // descriptor 3. As "agent errand" it reads a prompt and prints its findings.
 // As "agent watch" it runs a schedule's script, without a model.
+// As "agent digest" it reads addresses, and prints a hash of those pages.
 package main
 
 import (
@@ -44,10 +45,12 @@ func run(ctx context.Context, mode string) error {
 		return loop.Errand(ctx, os.Stdin, os.Stdout, connectors, []tool.Tool{tools.Browser(ctx, connectors, true)})
 	case "errand browser":
 		return loop.Errand(ctx, os.Stdin, os.Stdout, connectors, []tool.Tool{tools.Search(connectors), webPage, tools.Browser(ctx, connectors, false)})
+	case "digest":
+		return tools.Digest(ctx, http.DefaultClient, os.Stdin, os.Stdout)
 	case "watch":
 		return watch.Run(ctx, os.Stdin, os.Stdout, http.DefaultClient)
 	case "watch check":
 		return watch.Check(os.Stdin)
 	}
-	return errors.New("usage: agent turn|errand [browser|mandate]|watch [check]")
+	return errors.New("usage: agent turn|errand [browser|mandate]|watch [check]|digest")
 }

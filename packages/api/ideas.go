@@ -70,7 +70,35 @@ type Finding struct {
 	Cause   string    `json:"cause"`
 	Remedy  string    `json:"remedy"`
 	State   string    `json:"state"`
-	Change  string    `json:"change,omitempty"` // the Cedar rule or the SKILL.md that it proposes
+	Change  string    `json:"change,omitempty"` // the Cedar rule, or the line for a skill, that it proposes
 	Sources []Source  `json:"sources"`
 	Labels  label.Set `json:"labels,string"`
+}
+
+// The store's calls for the nightly review.
+var (
+	TroublesSince = ipc.NewCall[int64, Troubles]("sentinel", "troubles") // from this index of the audit log on
+	// RuleAdd adds Text to the policy once the owner has allowed it on a card. It fails with CodeRefused.
+	RuleAdd = ipc.NewCall[Question, ipc.None]("sentinel", "policy.add")
+)
+
+// Troubles is what Sentinel knows that a review reads.
+type Troubles struct {
+	Refusals []Refusal `json:"refusals"` // the newest, oldest first
+	Next     int64     `json:"next"`     // the index to go on from
+	Budgets  []Budget  `json:"budgets"`
+	Tokens   Tokens    `json:"tokens"`
+}
+
+// A Refusal is an action that did not run, without its content.
+type Refusal struct {
+	Index       int64     `json:"index"`
+	Time        time.Time `json:"time"`
+	ByOwner     bool      `json:"by_owner"` // on a card
+	Destination string    `json:"destination"`
+	Host        string    `json:"host,omitempty"` // if the destination is a site
+	Summary     string    `json:"summary"`
+	Reason      string    `json:"reason"`
+	Task        string    `json:"task"`
+	Labels      label.Set `json:"labels,string"`
 }

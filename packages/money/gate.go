@@ -29,6 +29,8 @@ type Budget struct {
 type Rules struct {
 	Budgets []Budget `json:"budgets"`
 	Payees  []string `json:"payees"`
+
+	Goals []GoalBudget `json:"goals,omitempty"`
 }
 
 // DefaultRules have small budgets in the wallet's currencies, and let nothing pass without a card.
@@ -91,6 +93,9 @@ func (l *Ledger) check(r Rules, p *Payment, wallet bool) Ruling {
 	}
 	if limit, name := l.overrun(b, p); name != "" {
 		return deny("it is over the budget of %s for %s. Do not split it: only the owner can raise that, with `bailey money budget`", Amount{limit, b.Currency}, name)
+	}
+	if l.overGoal(r, p) {
+		return deny("it is outside this goal's own budget of %s. Do not split it: only the owner can change that, with `bailey goals set`", r.GoalBudget(p.Goal))
 	}
 	if !wallet && !p.SavedCard {
 		return deny("there is no payment credential for %s. The owner can add one with `bailey connect wallet`", b.Currency)

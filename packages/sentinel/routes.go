@@ -44,6 +44,7 @@ func (s *Sentinel) Handler(m *ipc.Mux) http.Handler {
 	api.Erase.Handle(m, s.erase, machine.Store)
 	api.BrowserWire.Handle(m, s.setWire, machine.Browser)
 	s.moneyRoutes(m)
+	s.routineRoutes(m)
 
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		e, ok := connectorCall(r)

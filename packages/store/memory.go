@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"slices"
 	"time"
 
 	"bailey/packages/api"
@@ -65,7 +66,11 @@ func (s *Store) past(ctx context.Context, chat string, tokens int) (turns.Past, 
 	if err != nil {
 		return turns.Past{}, err
 	}
+	goal, about, read, err := s.routines.goals.InChat(ctx, chat)
+	if err != nil {
+		return turns.Past{}, err
+	}
 	past, err := s.memory.Past(ctx, chat, tokens)
-	past.System, past.Labels = append([]string{index}, past.System...), past.Labels|labels
-	return turns.Past{System: past.System, Messages: past.Messages, Labels: past.Labels, Zone: s.zone.Load()}, err
+	past.System, past.Labels = slices.Concat([]string{index}, past.System, about), past.Labels|labels|read
+	return turns.Past{System: past.System, Messages: past.Messages, Labels: past.Labels, Zone: s.zone.Load(), Goal: goal}, err
 }

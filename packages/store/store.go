@@ -61,6 +61,7 @@ type Store struct {
 	memory    *memory.Memory
 	skills    *skills.Shelf
 	schedules *schedules.Engine
+	routines  routines
 	zone      atomic.Pointer[time.Location] // the owner's
 }
 
@@ -91,16 +92,18 @@ func New(life context.Context, c Config) (s *Store, err error) {
 	if err := s.openSchedules(life); err != nil {
 		return nil, err
 	}
+	s.openRoutines(life)
 	s.turns, err = turns.New(life, turns.Config{
 		DB: c.DB, Cell: c.Cell, Services: c.Services,
 		Tools:    slices.Concat([]tool.Tool{jobs.Shell(c.Cell)}, s.memory.Tools(), jobs.Documents(c.Cell), s.skills.Tools(), s.schedules.Tools()),
-		ChatOnly: slices.Concat(s.errands.Tools(), s.schedules.ChatTools()),
-		Past:     s.past, Ended: s.memory.TurnEnded, Offered: s.connectorTools,
+		ChatOnly: slices.Concat(s.errands.Tools(), s.schedules.ChatTools(), s.routines.tools()),
+		Past:     s.past, Ended: s.turnEnded, Offered: s.connectorTools,
 	})
 	if err == nil {
 		s.schedules.Turns = s.turns
 		go s.memory.Run(life)
 		go s.schedules.Run(life)
+		s.routines.resume()
 	}
 	return s, err
 }
@@ -125,6 +128,7 @@ func (s *Store) Routes() http.Handler {
 	s.memory.Routes(mux)
 	s.skills.Routes(mux)
 	s.schedules.Routes(mux)
+	s.routineRoutes(mux)
 	connections.Reports{DB: s.DB, Notify: s.turns.Notify, Trigger: s.schedules.Trigger}.Routes(mux)
 	return mux
 }

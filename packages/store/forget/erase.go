@@ -77,7 +77,7 @@ func (p *plan) bury(tx *sql.Tx) error {
 }
 
 // planned are the tables that a plan or Clear reads, and those that hold no free text.
-var planned = strings.Fields(`chats messages items facts people origins withheld tombstones vectors marks versions turns profile skills forgettings schedules runs news told delivery`)
+var planned = strings.Fields(`chats messages items facts bodies people origins withheld tombstones vectors marks versions turns profile skills forgettings schedules runs news told delivery`)
 
 // searchOtherTables counts the matches in tables that no plan knows, so that
 // one which was added with no thought of forgetting shows on the receipt.

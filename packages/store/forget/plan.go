@@ -11,6 +11,7 @@ import (
 	"bailey/packages/store/chats"
 	"bailey/packages/store/db"
 	"bailey/packages/store/items"
+	"bailey/packages/store/routine"
 	"bailey/packages/store/secrets"
 	"bailey/packages/store/words"
 )
@@ -79,7 +80,7 @@ func planStore(tx *sql.Tx, f api.Forgetting, known []string) (*plan, error) {
 	case f.Chat != "":
 		steps = []func(*sql.Tx) error{p.findChat}
 	}
-	for _, step := range append(steps, p.findDerived, p.describe) {
+	for _, step := range append(steps, p.findDerived, p.findMade, p.describe) {
 		if err := step(tx); err != nil {
 			return nil, err
 		}
@@ -188,6 +189,9 @@ func (p *plan) findChat(tx *sql.Tx) (err error) {
 	}
 	return take(tx, p.messages, `SELECT id FROM messages WHERE chat = ?`, p.Chat)
 }
+
+// findMade takes what routines have made from the plan's items.
+func (p *plan) findMade(tx *sql.Tx) error { return take(tx, p.items, routine.Derived, list(p.items)) }
 
 // findDerived takes what was made from the messages, whatever its words.
 func (p *plan) findDerived(tx *sql.Tx) error {

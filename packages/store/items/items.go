@@ -7,9 +7,11 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"time"
 
 	"bailey/packages/label"
+	"bailey/packages/llm"
 	"bailey/packages/store/db"
 )
 
@@ -67,6 +69,9 @@ const Readable = ` NOT notice AND id NOT IN (SELECT message FROM withheld) `
 
 // Plain is the labels of what comes from the owner's words and nothing else.
 const Plain = label.Chat | label.Memory
+
+// OwnersWords is the condition on messages that the owner typed here.
+var OwnersWords = fmt.Sprintf(` role = '%s' AND source IS NULL AND labels & ~%d = 0 AND %s`, llm.User, Plain, Readable)
 
 // IsPlain reports whether labels has none beyond Plain.
 func IsPlain(labels label.Set) bool { return Plain.Has(labels) }

@@ -10,6 +10,7 @@ import (
 	"bailey/packages/api"
 	"bailey/packages/clip"
 	"bailey/packages/llm"
+	"bailey/packages/store/ask"
 	"bailey/packages/store/items"
 	"bailey/packages/store/secrets"
 )
@@ -49,10 +50,10 @@ func (m *Memory) compact(ctx context.Context, chat string, budget int) error {
 	if err != nil || h.tokens() <= budget*3/4 || len(old) == 0 {
 		return err
 	}
-	if _, err := m.Tidy(ctx); err != nil && !errors.Is(err, errMalformed) { // a small model may manage only the summary
+	if _, err := m.Tidy(ctx); err != nil && !errors.Is(err, ask.ErrMalformed) { // a small model may manage only the summary
 		return err
 	}
-	room, err := m.room(ctx)
+	room, err := ask.Room(ctx, m.Services)
 	for summary := h.summary; err == nil && len(old) > 0; {
 		var said strings.Builder
 		for len(old) > 0 && (said.Len() == 0 || said.Len()+len(old[0].transcript(room)) <= room) {
@@ -62,9 +63,9 @@ func (m *Memory) compact(ctx context.Context, chat string, budget int) error {
 			}
 			summary.Upto, summary.Time, old = old[0][0].ID, old[0][0].Time, old[1:]
 		}
-		if summary.Text, err = m.ask(ctx, "compact", "Notes so far:\n"+summary.Text+"\n\nThe chat since:\n"+said.String()); err == nil {
+		if summary.Text, err = ask.Text(ctx, ask.Connector(m.Services), "compact", "Notes so far:\n"+summary.Text+"\n\nThe chat since:\n"+said.String()); err == nil {
 			summary.Layer, summary.Name = items.Summary, chat
-			summary.Text = clip.Middle(secrets.Mask(summary.Text), min(maxSummary, budget*bytesPerToken/4))
+			summary.Text = clip.Middle(secrets.Mask(summary.Text), min(maxSummary, budget*ask.BytesPerToken/4))
 			err = m.change(ctx, func(tx *sql.Tx) error { return items.Put(tx, summary) })
 		}
 	}
@@ -75,7 +76,7 @@ func (m *Memory) compact(ctx context.Context, chat string, budget int) error {
 func (t turn) transcript(limit int) string {
 	var b strings.Builder
 	for _, m := range t {
-		b.WriteString(jsonLine(entryOf(m)))
+		b.WriteString(ask.Line(entryOf(m)))
 	}
 	return clip.Middle(b.String(), limit)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"bailey/packages/api"
+	"bailey/packages/store/ask"
 	"bailey/packages/store/chats"
 	"bailey/packages/store/items"
 	"bailey/packages/store/secrets"
@@ -13,20 +14,21 @@ import (
 
 const maxDream = 800 // bytes
 
-// dream reflects on how to treat the owner, from their words since the last dream.
-func (m *Memory) dream(ctx context.Context) error {
+// Dream reflects on how to treat the owner, from their words since the last
+// dream. The result is advice: it is shown as unconfirmed, and grants nothing.
+func (m *Memory) Dream(ctx context.Context, model ask.Model) error {
 	var last items.Item
 	var said []api.Message
 	err := m.DB.Read(ctx, func(tx *sql.Tx) (err error) {
 		if last, err = items.Get(tx, items.Dream, ""); err == nil {
-			said, err = chats.Select(tx, `WHERE id > ? AND`+ownersWords+`ORDER BY id DESC LIMIT ?`, last.Upto, 2*batchSize)
+			said, err = chats.Select(tx, `WHERE id > ? AND`+items.OwnersWords+`ORDER BY id DESC LIMIT ?`, last.Upto, 2*batchSize)
 		}
 		return err
 	})
 	if err != nil || len(said) == 0 {
 		return err
 	}
-	room, err := m.room(ctx)
+	room, err := ask.Room(ctx, m.Services)
 	if err != nil {
 		return err
 	}
@@ -34,7 +36,7 @@ func (m *Memory) dream(ctx context.Context) error {
 	said = said[:n]
 	slices.Reverse(said)
 	lines, _ := excerpts(said, room, m.Now().Location())
-	advice, err := m.ask(ctx, "dream", "Advice so far:\n"+last.Text+"\n\nNew messages:\n"+lines)
+	advice, err := ask.Text(ctx, model, "dream", "Advice so far:\n"+last.Text+"\n\nNew messages:\n"+lines)
 	if err != nil {
 		return err
 	}

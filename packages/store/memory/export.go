@@ -13,10 +13,12 @@ import (
 
 	"bailey/packages/api"
 	"bailey/packages/label"
+	"bailey/packages/store/ask"
 	"bailey/packages/store/chats"
 	"bailey/packages/store/db"
 	"bailey/packages/store/imports"
 	"bailey/packages/store/items"
+	"bailey/packages/store/routine"
 )
 
 const (
@@ -65,7 +67,7 @@ func (m *Memory) Export(ctx context.Context, w io.Writer) error {
 	f, err := create("messages.jsonl")
 	for _, c := range all {
 		if err == nil {
-			err = m.exportMessages(ctx, f, c, func(e exported) string { return jsonLine(e) })
+			err = m.exportMessages(ctx, f, c, func(e exported) string { return ask.Line(e) })
 		}
 	}
 	if err != nil {
@@ -87,8 +89,11 @@ func (m *Memory) exportPages(tx *sql.Tx) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	if pages["routines.json"], err = routine.Export(tx); err != nil {
+		return nil, err
+	}
 	origins, err := db.All(tx, func(o *[2]int64) []any { return []any{&o[0], &o[1]} }, `SELECT item, message FROM origins`)
-	pages["memory.json"] = jsonLine(map[string]any{"version": exportVersion, "facts": facts, "items": others, "origins": origins})
+	pages["memory.json"] = ask.Line(map[string]any{"version": exportVersion, "facts": facts, "items": others, "origins": origins})
 	return pages, err
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"bailey/packages/api"
+	"bailey/packages/store/ask"
 	"bailey/packages/store/memory"
 )
 
@@ -114,9 +115,10 @@ func TestNoModelCallWhenNothingIsNew(t *testing.T) {
 	r.say("Shorter, please.")
 	for range 2 * 72 {
 		r.check(r.Upkeep(t.Context()))
+		r.check(r.Dream(t.Context(), ask.Connector(r.Services)))
 		r.wait(30 * time.Minute)
 	}
-	if !slices.Equal(r.asked, []string{"extract", "dream"}) {
+	if !slices.Equal(r.asked, []string{"dream", "extract"}) {
 		t.Errorf("asked: %q", r.asked)
 	}
 	r.holds(r.prompt(), "have not confirmed\nKeep it short.")

@@ -3,14 +3,13 @@ package memory
 import (
 	"context"
 	"database/sql"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"bailey/packages/api"
+	"bailey/packages/store/ask"
 	"bailey/packages/store/items"
 	"bailey/packages/store/secrets"
 	"bailey/packages/store/words"
@@ -41,20 +40,20 @@ type verdict struct {
 }
 
 func (m *Memory) extract(ctx context.Context, input string) (findings, error) {
-	answer, err := m.ask(ctx, "extract", input)
+	answer, err := ask.Text(ctx, ask.Connector(m.Services), "extract", input)
 	if err != nil {
 		return findings{}, err
 	}
 	return parseFindings(answer)
 }
 
-// parseFindings allows for a code fence or a sentence around the object.
-func parseFindings(answer string) (found findings, err error) {
-	start, end := strings.Index(answer, "{"), strings.LastIndex(answer, "}")
-	if start < 0 || end < start || json.Unmarshal([]byte(answer[start:end+1]), &found) != nil || found.Facts == nil {
-		return findings{}, fmt.Errorf("%w: it was not the JSON that was asked for", errMalformed)
-	}
-	return found, nil
+func parseFindings(answer string) (findings, error) {
+	return ask.Parse(answer, func(found *findings) error {
+		if found.Facts == nil {
+			return errors.New("it was not the JSON that was asked for")
+		}
+		return nil
+	})
 }
 
 // quoted finds a quote in one of the owner's messages, and widens it to whole sentences.

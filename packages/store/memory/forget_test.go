@@ -18,6 +18,7 @@ import (
 
 	"bailey/packages/api"
 	"bailey/packages/llm"
+	"bailey/packages/store/ask"
 	"bailey/packages/store/chats"
 	"bailey/packages/store/db"
 )
@@ -76,6 +77,7 @@ func (r *rig) spread() {
 		r.check(r.Upkeep(r.Context()))
 		r.wait(24 * time.Hour)
 	}
+	r.check(r.Dream(r.Context(), ask.Connector(r.Services)))
 	must(r.Add(r.Context(), api.NewFact{Text: "Is a DERIVED mayor", Person: "Ann of Quuxville"}))
 	must(r.Write(r.Context(), api.MemoryEdit{MemoryFile: api.MemoryFile{Name: "USER.md", Text: "Tall.\nBorn in QUUXVILLE.\n"}}))
 	must(api.ChatsCreate.Do(r.Context(), r.owner, "Quuxville plans"))

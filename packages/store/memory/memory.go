@@ -19,6 +19,7 @@ import (
 	"bailey/packages/store/db"
 	"bailey/packages/store/forget"
 	"bailey/packages/store/items"
+	"bailey/packages/store/routine"
 	"bailey/packages/store/search"
 )
 
@@ -61,7 +62,7 @@ type Memory struct {
 func New(ctx context.Context, c Config) (m *Memory, err error) {
 	m = &Memory{Config: c, budgets: map[string]int{}, grown: map[string]bool{},
 		wakeForget: newSignal(), wakeCompact: newSignal(), wakeViews: newSignal(), wakeEmbed: newSignal()}
-	if err := errors.Join(chats.Migrate(ctx, c.DB), items.Migrate(ctx, c.DB)); err != nil {
+	if err := errors.Join(chats.Migrate(ctx, c.DB), items.Migrate(ctx, c.DB), routine.Migrate(ctx, c.DB)); err != nil {
 		return nil, err
 	}
 	if m.searcher, err = search.New(ctx, c.DB, c.Services, c.Files); err != nil {

@@ -3,15 +3,13 @@ package memory
 import (
 	"context"
 	"database/sql"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"bailey/packages/api"
-	"bailey/packages/llm"
+	"bailey/packages/store/ask"
 	"bailey/packages/store/chats"
 	"bailey/packages/store/db"
 	"bailey/packages/store/index"
@@ -26,9 +24,6 @@ const (
 	maxExcerpt   = 4000   // bytes of one message: a longer one is mostly pasted
 	maxMalformed = 3      // answers for one batch, after which it is left to search
 )
-
-// ownersWords is the condition on messages that the owner typed here.
-var ownersWords = fmt.Sprintf(` role = '%s' AND source IS NULL AND labels & ~%d = 0 AND %s`, llm.User, items.Plain, items.Readable)
 
 // Tidy is the hourly pass: it learns from the owner's new messages. The model
 // is shown only their words and the facts that came from them, so nothing in a
@@ -60,7 +55,7 @@ func (m *Memory) passBatch(ctx context.Context, total *api.Tidied) (more bool, e
 		if err != nil {
 			return nil, err
 		}
-		return chats.Select(tx, `WHERE id > ? AND`+ownersWords+`ORDER BY id LIMIT ?`, after, batchSize)
+		return chats.Select(tx, `WHERE id > ? AND`+items.OwnersWords+`ORDER BY id LIMIT ?`, after, batchSize)
 	})
 	if err != nil || len(b.messages) == 0 {
 		return false, err
@@ -70,7 +65,7 @@ func (m *Memory) passBatch(ctx context.Context, total *api.Tidied) (more bool, e
 		return false, err
 	}
 	found, err := m.extract(ctx, input)
-	if errors.Is(err, errMalformed) {
+	if errors.Is(err, ask.ErrMalformed) {
 		m.malformed++
 	}
 	if err != nil && m.malformed < maxMalformed {
@@ -85,7 +80,7 @@ func (m *Memory) passBatch(ctx context.Context, total *api.Tidied) (more bool, e
 
 // present cuts b to what the model has room for, and returns it as JSON Lines.
 func (m *Memory) present(ctx context.Context, b *batch) (string, error) {
-	room, err := m.room(ctx)
+	room, err := ask.Room(ctx, m.Services)
 	if err != nil {
 		return "", err
 	}
@@ -97,7 +92,7 @@ func (m *Memory) present(ctx context.Context, b *batch) (string, error) {
 	var known strings.Builder
 	for _, f := range related(current, b.messages) {
 		text, _ := items.Vouched(f)
-		line := jsonLine(map[string]any{"fact": f.ID, "text": text})
+		line := ask.Line(map[string]any{"fact": f.ID, "text": text})
 		if known.Len()+len(line) > room/3 {
 			break
 		}
@@ -110,21 +105,13 @@ func (m *Memory) present(ctx context.Context, b *batch) (string, error) {
 // excerpts returns as many of the first messages as fit, and at least one.
 func excerpts(messages []api.Message, room int, zone *time.Location) (lines string, n int) {
 	for _, m := range messages {
-		line := jsonLine(map[string]any{"message": m.ID, "sent": m.Time.In(zone).Format("Mon 2006-01-02"), "text": secrets.Excerpt(m.Text, min(room, maxExcerpt))})
+		line := ask.Line(map[string]any{"message": m.ID, "sent": m.Time.In(zone).Format("Mon 2006-01-02"), "text": secrets.Excerpt(m.Text, min(room, maxExcerpt))})
 		if n > 0 && len(lines)+len(line) > room {
 			break
 		}
 		lines, n = lines+line, n+1
 	}
 	return lines, n
-}
-
-func jsonLine(v any) string {
-	var b strings.Builder
-	enc := json.NewEncoder(&b)
-	enc.SetEscapeHTML(false)
-	_ = enc.Encode(v) // strings and numbers always encode
-	return b.String()
 }
 
 // related puts first the facts that share words with a message.

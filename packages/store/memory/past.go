@@ -10,6 +10,7 @@ import (
 	"bailey/packages/api"
 	"bailey/packages/label"
 	"bailey/packages/llm"
+	"bailey/packages/store/ask"
 	"bailey/packages/store/chats"
 	"bailey/packages/store/db"
 	"bailey/packages/store/items"
@@ -64,7 +65,7 @@ func (t turn) tokens() (n int) {
 			n += len(call.Name) + len(call.Arguments) + overhead
 		}
 	}
-	return n / bytesPerToken
+	return n / ask.BytesPerToken
 }
 
 // A history is a chat's summary and its newest turns after that.
@@ -74,7 +75,7 @@ type history struct {
 }
 
 func (h history) tokens() int {
-	n := len(h.summary.Text) / bytesPerToken
+	n := len(h.summary.Text) / ask.BytesPerToken
 	for _, t := range h.turns {
 		n += t.tokens()
 	}

@@ -11,6 +11,7 @@ import (
 	"bailey/instance"
 	"bailey/packages/api"
 	"bailey/packages/label"
+	"bailey/packages/store/ask"
 	"bailey/packages/store/items"
 )
 
@@ -37,7 +38,7 @@ func (m *Memory) standing(tx *sql.Tx, tokens int) ([]string, label.Set, error) {
 			files, labels = files+section(name, f.Text), labels|f.Labels
 		}
 	}
-	learned, err := m.learned(tx, min(MaxFacts, tokens*bytesPerToken/6))
+	learned, err := m.learned(tx, min(MaxFacts, tokens*ask.BytesPerToken/6))
 	if learned == "" {
 		return []string{files}, labels, err
 	}

@@ -89,22 +89,15 @@ func (m *Memory) index(ctx context.Context) error {
 	}
 }
 
-// Upkeep runs the hourly pass and the nightly dream, if they are due.
+// Upkeep runs the hourly pass, if it is due.
 func (m *Memory) Upkeep(ctx context.Context) error {
 	now := m.Now()
 	hourly, err := m.due(ctx, "last pass", now, func(last time.Time) bool { return now.Sub(last).Abs() >= time.Hour })
 	if !hourly {
 		return err
 	}
-	if _, err := m.Tidy(ctx); err != nil {
-		return err
-	}
-	night := func(t time.Time) string { return t.In(now.Location()).Add(-3 * time.Hour).Format(time.DateOnly) }
-	nightly, err := m.due(ctx, "last dream", now, func(last time.Time) bool { return night(last) != night(now) })
-	if !nightly {
-		return err
-	}
-	return m.dream(ctx)
+	_, err = m.Tidy(ctx)
+	return err
 }
 
 // due reports whether recurring work should run, and notes that it has. Its

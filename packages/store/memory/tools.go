@@ -42,7 +42,7 @@ func (m *Memory) Tools() []tool.Tool {
 
 // request returns the owner's message that a call's turn answers, if there is one.
 func request(tx *sql.Tx, c tool.Call) ([]api.Message, error) {
-	return chats.Select(tx, `WHERE task = ? AND task != '' AND`+ownersWords, c.Job.Task)
+	return chats.Select(tx, `WHERE task = ? AND task != '' AND`+items.OwnersWords, c.Job.Task)
 }
 
 type rememberArguments struct {

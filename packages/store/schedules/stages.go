@@ -25,7 +25,7 @@ const (
 
 func (e *Engine) do(ctx context.Context, s schedule, r run) (string, label.Set, error) {
 	// A source has no task: its cards end with its job, and no private job shares its grants.
-	origin := job.Origin{Request: "Schedule " + s.ID + ": " + s.Title, Loop: api.LoopBriefs}
+	origin := job.Origin{Request: "Schedule " + s.ID + ": " + s.Title, Loop: api.LoopBriefs, Goal: goalOf(s.Group)}
 	switch r.stage {
 	case stageLoop:
 		return "", 0, e.loops[s.ID].Run(ctx)
@@ -64,7 +64,7 @@ func (e *Engine) task(ctx context.Context, s schedule, r run, request string) (s
 	if err != nil {
 		return "", 0, err
 	}
-	t := turns.Task{ID: r.task, Chat: s.Chat, Request: request, Labels: s.Labels | r.labels,
+	t := turns.Task{ID: r.task, Chat: s.Chat, Request: request, Goal: goalOf(s.Group), Labels: s.Labels | r.labels,
 		Text: fmt.Sprintf("[From Bailey, not the owner: the task %q is due.]\n%s", s.Title, s.Task)}
 	for _, last := range before {
 		t.Text += fmt.Sprintf("\n\n[Your answer of %s:]\n%s", spell(last.Time.In(e.Now().Location())), clip.Middle(last.Result, 2000))

@@ -41,7 +41,7 @@ func (e *Engine) ChatTools() []tool.Tool {
 }
 
 func (e *Engine) addTool(ctx context.Context, c tool.Call, p api.SchedulePlan) (string, label.Set, error) {
-	s, err := e.Add(ctx, Order{Plan: p, Labels: c.Labels, Asker: &c.Job})
+	s, err := e.Add(ctx, Order{Plan: p, Labels: c.Labels, Group: GoalGroup(c.Job.Goal), Asker: &c.Job})
 	if err != nil {
 		return "", 0, err
 	}

@@ -73,7 +73,8 @@ func (s *Shelf) all(ctx context.Context) ([]api.Skill, error) {
 	return slices.SortedFunc(maps.Values(byName), func(a, b api.Skill) int { return strings.Compare(a.Name, b.Name) }), err
 }
 
-func (s *Shelf) get(ctx context.Context, name string) (api.Skill, error) {
+// Get returns the skill of that name.
+func (s *Shelf) Get(ctx context.Context, name string) (api.Skill, error) {
 	all, err := s.all(ctx)
 	if i := slices.IndexFunc(all, func(skill api.Skill) bool { return skill.Name == name }); err != nil {
 		return api.Skill{}, err
@@ -107,7 +108,7 @@ func (s *Shelf) put(ctx context.Context, skill api.Skill) error {
 
 // remove takes away a skill. One that stood in for a built-in skill gives way to that again.
 func (s *Shelf) remove(ctx context.Context, name string) (none ipc.None, err error) {
-	skill, err := s.get(ctx, name)
+	skill, err := s.Get(ctx, name)
 	if err != nil {
 		return none, err
 	}

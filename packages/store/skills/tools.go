@@ -39,7 +39,7 @@ func (s *Shelf) Tools() []tool.Tool {
 	return []tool.Tool{
 		tool.New("load_skill", "Read a skill's instructions.", name, []string{"name"},
 			func(ctx context.Context, _ tool.Call, in proposal) (string, label.Set, error) {
-				skill, err := s.get(ctx, in.Name)
+				skill, err := s.Get(ctx, in.Name)
 				return skill.Text, labelsOf(skill), err
 			}),
 		tool.New("propose_skill", "Ask the owner to keep a way of doing a task as a skill, named like weekly-report.",
@@ -60,7 +60,7 @@ func (s *Shelf) propose(ctx context.Context, c tool.Call, in proposal) (string, 
 		return "", 0, err
 	}
 	summary := "Add the skill " + skill.Name
-	if _, err := s.get(ctx, skill.Name); err == nil {
+	if _, err := s.Get(ctx, skill.Name); err == nil {
 		summary = "Replace the skill " + skill.Name
 	}
 	if _, err := api.Ask.Do(ctx, s.services, api.Question{Job: c.Job, Labels: c.Labels, Via: action.Change, Summary: summary, Text: skill.Text}); err != nil {

@@ -26,6 +26,7 @@ type Task struct {
 	ID      string
 	Chat    string // begins with "bg-"
 	Request string // what cards show
+	Goal    string // the ID of the one that it is under
 	Text    string
 	Labels  label.Set // of Text
 }
@@ -50,7 +51,7 @@ func (r *Runner) Work(ctx context.Context, task Task) (string, label.Set, error)
 	defer cancel(nil)
 	t := &turn{
 		Runner: r, room: room, request: request.ID,
-		Origin: job.Origin{Kind: job.Agent, Task: task.ID, Chat: task.Chat, Request: task.Request, Loop: loopTasks},
+		Origin: job.Origin{Kind: job.Agent, Task: task.ID, Chat: task.Chat, Request: task.Request, Loop: loopTasks, Goal: task.Goal},
 		cancel: cancel, first: make(chan struct{}), silent: make(chan struct{}),
 	}
 	close(t.first)

@@ -37,6 +37,9 @@ func (t *turn) prepare(ctx context.Context) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
+	if t.Loop == "" { // a task has the goal of its schedule
+		t.Goal = past.Goal
+	}
 	var own []api.Message
 	var stopped []string
 	var news [][]api.Message

@@ -64,6 +64,7 @@ type Past struct {
 	Messages []api.Message
 	Labels   label.Set      // of System
 	Zone     *time.Location // the owner's
+	Goal     string         // the ID of the goal whose chat it is
 }
 
 // A Runner runs the turns of all chats.
@@ -118,7 +119,12 @@ func (r *Runner) room(ctx context.Context, chat string) (*room, error) {
 }
 
 // Send answers api.ChatSend.
-func (r *Runner) Send(ctx context.Context, send api.Send) (m api.Message, err error) {
+func (r *Runner) Send(ctx context.Context, send api.Send) (api.Message, error) {
+	return r.Start(ctx, send, label.Chat)
+}
+
+// Start is Send for a message with the labels of whoever wrote it.
+func (r *Runner) Start(ctx context.Context, send api.Send, labels label.Set) (m api.Message, err error) {
 	switch {
 	case strings.TrimSpace(send.Text) == "" && len(send.Files) == 0:
 		return m, errors.New("the message is empty")
@@ -136,7 +142,7 @@ func (r *Runner) Send(ctx context.Context, send api.Send) (m api.Message, err er
 	room.change(func() {
 		var fresh bool
 		err = r.DB.Write(ctx, func(tx *sql.Tx) (err error) {
-			m, fresh, err = accept(tx, room, send)
+			m, fresh, err = accept(tx, room, send, labels)
 			return err
 		})
 		if err == nil && fresh {
@@ -147,7 +153,7 @@ func (r *Runner) Send(ctx context.Context, send api.Send) (m api.Message, err er
 }
 
 // accept stores the owner's message with its turn, unless its key is known.
-func accept(tx *sql.Tx, room *room, send api.Send) (m api.Message, fresh bool, err error) {
+func accept(tx *sql.Tx, room *room, send api.Send, labels label.Set) (m api.Message, fresh bool, err error) {
 	known, err := chats.Select(tx, `WHERE id = (SELECT message FROM turns WHERE chat = ? AND key = ?)`, room.chat, send.Key)
 	switch {
 	case err != nil:
@@ -159,7 +165,7 @@ func accept(tx *sql.Tx, room *room, send api.Send) (m api.Message, fresh bool, e
 	case len(room.turns) >= maxQueue:
 		return m, false, fmt.Errorf("%d messages are waiting for an answer: wait, or end them with `bailey chat --stop`", maxQueue)
 	}
-	m = api.Message{Message: llm.Message{Role: llm.User, Text: send.Text}, Chat: room.chat, Task: jobs.NewTask(), Labels: label.Chat, Files: send.Files}
+	m = api.Message{Message: llm.Message{Role: llm.User, Text: send.Text}, Chat: room.chat, Task: jobs.NewTask(), Labels: labels, Files: send.Files}
 	if m, err = chats.Append(tx, m); err == nil {
 		_, err = tx.Exec(`INSERT INTO turns (message, task, chat, key) VALUES (?, ?, ?, nullif(?, ''))`, m.ID, m.Task, m.Chat, send.Key)
 	}

@@ -1,0 +1,49 @@
+package schedules
+
+import (
+	"context"
+	"database/sql"
+	"strings"
+
+	"bailey/packages/api"
+	"bailey/packages/ipc"
+	"bailey/packages/store/db"
+)
+
+const goalPrefix = "goal:"
+
+// GoalGroup returns the group of the tasks under a goal, or none for no goal.
+func GoalGroup(goal string) string {
+	if goal == "" {
+		return ""
+	}
+	return goalPrefix + goal
+}
+
+func goalOf(group string) string {
+	if goal, ok := strings.CutPrefix(group, goalPrefix); ok {
+		return goal
+	}
+	return ""
+}
+
+// PauseGroup pauses or resumes a group's schedules, on the owner's word. It approves no proposal.
+func (e *Engine) PauseGroup(ctx context.Context, group string, paused bool) error {
+	c, from := resume, api.SchedulePaused
+	if paused {
+		c, from = pause, api.ScheduleActive
+	}
+	found, err := db.Get(ctx, e.DB, func(tx *sql.Tx) ([]schedule, error) {
+		return selectSchedules(tx, `WHERE grp = ? AND grp != '' AND state = ?`, group, from)
+	})
+	if err != nil {
+		return err
+	}
+	return e.change(ctx, c, nil, found...)
+}
+
+// Awake reports whether this is one of the owner's waking hours.
+func (e *Engine) Awake(ctx context.Context) (bool, error) {
+	d, err := e.delivery(ctx, ipc.None{})
+	return err == nil && awake(d, e.Now()), err
+}
