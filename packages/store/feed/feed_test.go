@@ -130,14 +130,18 @@ func TestAnEditorCannotPublishAnAddressOfItsOwn(t *testing.T) {
 
 func TestOutagesLoseNothingAndAreShown(t *testing.T) {
 	r := newRig(t, "News of the harbour")
-	working := r.editor
+	working, told := r.editor, ""
+	r.Tell = func(_ context.Context, _, title, text string, _ label.Set) error {
+		told += title + ": " + text
+		return nil
+	}
 	r.page, r.editor = "", func() (string, error) { return "", errors.New("the provider is down") }
 	if r.hours(24) == nil {
 		t.Error("the failure was not reported")
 	}
 	r.want(2, 0, 0)
-	if all, _ := r.topics(t.Context(), ipc.None{}); all[0].Problem != "the site is down" {
-		t.Errorf("%+v", all)
+	if all, _ := r.topics(t.Context(), ipc.None{}); all[0].Problem != "the site is down" || !strings.HasSuffix(told, "Harbour: the site is down") {
+		t.Errorf("%+v; told %q", all, told)
 	}
 	r.page = "back"
 	if r.hours(2) == nil {

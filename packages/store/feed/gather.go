@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"net/url"
 	"regexp"
 	"slices"
@@ -15,6 +16,7 @@ import (
 	"bailey/packages/api"
 	"bailey/packages/clip"
 	"bailey/packages/job"
+	"bailey/packages/label"
 	"bailey/packages/store/db"
 	"bailey/packages/store/jobs"
 	"bailey/packages/store/routine"
@@ -91,6 +93,10 @@ func (p Press) look(ctx context.Context, f following, now time.Time) error {
 	}
 	if failure == nil || f.report.Body.Problem != "" { // a second failure waits for the interval, like a success
 		row.Body.Looked = now
+	}
+	if failure != nil && f.report.Body.Problem != "" { // told once, until an errand has worked again
+		key := fmt.Sprint("topic ", f.topic.ID, row.Body.Searched.Unix())
+		failure = errors.Join(failure, p.Tell(ctx, key, "A feed topic keeps failing: "+f.topic.Body.Title, row.Body.Problem, f.topic.Labels|row.Labels|label.Untrusted))
 	}
 	return errors.Join(failure, p.DB.Write(ctx, func(tx *sql.Tx) error {
 		if still, err := topics.Select(tx, 1, `id = ?`, f.topic.ID); len(still) == 0 {

@@ -260,7 +260,7 @@ func TestThePlanWarnsOfADamagedAreaThatTheScrubDestroys(t *testing.T) {
 
 func TestTheReceiptOwnsUpToATableThatNoPlanKnows(t *testing.T) {
 	r := newRig(t)
-	r.check(r.DB.Exec(t.Context(), `CREATE TABLE strangers (brief TEXT); INSERT INTO schedules VALUES ('news of Quuxville')`))
+	r.check(r.DB.Exec(t.Context(), `CREATE TABLE strangers (brief TEXT); INSERT INTO strangers VALUES ('news of Quuxville')`))
 	r.holds(must(r.Forget(t.Context(), api.Forgetting{Text: mark})).String(), "still found 1 strangers record")
 }
 
