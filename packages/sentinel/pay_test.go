@@ -395,6 +395,27 @@ func TestHundredPaymentsWithPowerCuts(t *testing.T) {
 	}
 }
 
+// The issuer has charged and refunded, and the power fails after each line that books it.
+func TestPowerCutsWhileSettlingBookEachChargeOnce(t *testing.T) {
+	w := newTill(t)
+	paid := w.approved(w.order("shop.test", "12.50"))
+	w.issuer.Charge(paid.Card.Number, 1200)
+	w.issuer.Capture(paid.Card.Number, -200)
+	w.balance()
+	path := filepath.Join(w.dir, "ledger.jsonl")
+	lines := slices.Collect(bytes.Lines(must(os.ReadFile(path))))
+	if len(lines) != 5 {
+		t.Fatalf("want reserve, issue, charge, refund and release: %s", lines)
+	}
+	for kept := 2; kept < len(lines); kept++ {
+		w.Close()
+		w.check(os.WriteFile(path, append(slices.Concat(lines[:kept]...), lines[kept][:20]...), 0o600))
+		if w.boot(func(string) bool { return true }); w.balance() != 1200 {
+			t.Errorf("after %d lines the issuer has %+v", kept, w.issuer.Cards())
+		}
+	}
+}
+
 func TestModelUseEntersTheLedger(t *testing.T) {
 	w := newWorld(t)
 	w.setModel()

@@ -66,12 +66,12 @@ func (b *broker) reconnected(string) {
 func (b *broker) forget(ctx context.Context, _ ipc.None) (ipc.None, error) {
 	b.closeAll()
 	b.trays.clear()
-	return ipc.None{}, b.profiles.drop(ctx, func(profile) bool { return true })
+	return ipc.None{}, b.profiles.destroy(ctx)
 }
 
 func (b *broker) signOut(ctx context.Context, login api.SiteLogin) error {
 	b.closeAll()
-	return b.profiles.drop(ctx, of(login))
+	return b.profiles.drop(ctx, login)
 }
 
 func (b *broker) closeAll() {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"bailey/packages/api"
+	"bailey/packages/connectors/browser/driver"
 )
 
 // A stage is how far a browser has come. It only grows.
@@ -28,9 +29,10 @@ type mandate struct {
 	stage stage
 	chat  *scene // the one that the owner allowed, until the errand does something else
 
-	informed bool // an earlier browser of its errand was signed in, and may have shown it a way to sign in unnoticed
-	restored bool // it began with a kept profile
-	era      int  // of the profiles, when it began
+	informed bool            // an earlier browser of its errand was signed in, and may have shown it a way to sign in unnoticed
+	restored bool            // it began with a kept profile
+	kept     []driver.Cookie // as its profile has them
+	era      int             // of the profiles, when it began
 }
 
 func newMandate(ctx context.Context, s *session) (_ *mandate, err error) {
