@@ -63,7 +63,7 @@ func Open(disk sectors.Disk, id *age.X25519Identity) (*Keyring, error) {
 
 // Routes adds the calls on data keys. The gateway has none, since it makes the owner's calls.
 func (k *Keyring) Routes(m *ipc.Mux) {
-	holders := []*machine.Service{machine.Store, machine.Sentinel}
+	holders := []*machine.Service{machine.Store, machine.Sentinel, machine.Browser}
 	api.Keys.Handle(m, k.keys, holders...)
 	api.KeyAdd.Handle(m, k.add, holders...)
 	api.KeyKeep.Handle(m, k.keep, holders...)
