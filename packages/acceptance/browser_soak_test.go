@@ -3,23 +3,36 @@
 package acceptance
 
 import (
+	"bytes"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"net/http"
+	"os"
 	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"bailey/packages/api"
 	"bailey/packages/connectors/calendar/calendartest"
 	"bailey/packages/ipc"
 	"bailey/packages/testworld"
+	"bailey/packages/testworld/mailserver"
 )
 
 func TestSoakBuyingOnTheAppliance(t *testing.T) {
 	a := appliance(t)
-	connectBrowser(t, a)
+	// Under emulation the upload can outlast the patience that tests have with a command.
+	data, err := os.ReadFile(browserPack(t))
+	must(t, err)
+	pack := api.Pack{Name: api.BrowserPack, Size: int64(len(data)), SHA256: fmt.Sprintf("%x", sha256.Sum256(data))}
+	_, err = api.PackAdd.Upload(t.Context(), a.Client(t), pack, bytes.NewReader(data))
+	must(t, err)
+	_, err = api.BrowserConnect.Do(t.Context(), a.Client(t), api.Connecting[ipc.None]{Connection: api.Connection{Name: "chromium"}})
+	must(t, err)
+	t.Cleanup(func() { removeBrowser(t, a) })
 	s := newShopping(t, a)
 	s.buy(t)
 	s.wantNoSecretSeen(t)
@@ -32,12 +45,39 @@ func TestSoakMandates(t *testing.T) {
 	t.Run("the code goes unasked only in a field for one", s.misplacedCode)
 	t.Run("a support chat of twenty messages", s.haggle)
 	t.Run("a page that changes at its card", s.changing)
+	t.Run("a goal's budget", s.underAGoal)
 	t.Run("files", s.files)
 	t.Run("taking over", s.takeOver)
 	t.Run("kept profiles", s.profiles)
 	t.Run("Radicale", s.radicale)
 	t.Run("a sign-in form at another origin", s.elsewhere)
+	t.Run("a mailed code", s.mailedCode)
 	s.wantNoSecretSeen(t)
+}
+
+func (s *shopping) mailedCode(t *testing.T) {
+	host, server := marker()+".test", mailserver.Start(t)
+	server.Connect(t, s.on)
+	site := testworld.Serve(t, host, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "text/html")
+		fmt.Fprintf(w, `Got %q <form method=post><input aria-label=Code name=code></form>`, r.PostFormValue("code"))
+	}))
+	s.on.Pipe(t, marker(), "logins", "add", host, "ann")
+	mail := func(from, code string, age time.Duration) {
+		server.Deliver(t, mailserver.Owner, fmt.Sprintf("From: %s\nDate: %s\nSubject: Signing in\n\nOrder 55501. Your verification code is %s.\n", from, time.Now().Add(-age).Format(time.RFC1123Z), code))
+	}
+	steps := calls(visit("https://"+host), onNamed("fill", "Code", "mailed"))
+	mail("help@"+host, "731946", time.Hour)
+	mail(host+" <help@not"+host+">", "864217", 0)
+	s.mandate(t, map[string]any{"site": host}, steps...).end("", "no connected mailbox has a new code")
+	mail("help@mail."+host, "418 205", time.Minute)
+	r := s.mandate(t, map[string]any{"site": host}, steps...)
+	r.answer(r.card("Send the code from this mail", "help@mail."+host, "Signing in"), "allow")
+	r.end("", `Got "(hidden)"`)
+	wantText(t, fmt.Sprint(site.Requests()), "code=418205 ")
+	if seen := fmt.Sprint(s.Requests()) + s.on.Run(t, "--json", "audit", "-n", "100"); regexp.MustCompile(`\b418 ?205\b`).MatchString(seen) {
+		t.Error("the code was seen")
+	}
 }
 
 func (s *shopping) misplacedCode(t *testing.T) {
@@ -82,6 +122,13 @@ func (s *shopping) changing(t *testing.T) {
 	if r.end(""); strings.Count(r.Output(), "has changed since the owner saw it") != 2 || strings.Contains(fmt.Sprint(site.Requests()), "POST") {
 		t.Error(r.Output())
 	}
+}
+
+func (s *shopping) underAGoal(t *testing.T) {
+	goal, err := api.GoalSet.Do(t.Context(), s.on.Client(t), api.GoalSetting{Title: "Stock the pantry", Budget: "1", Currency: "USD"})
+	must(t, err)
+	s.chat = goal.Chat
+	s.begin(t, map[string]any{"site": s.host}, visit("https://"+s.host), click("Jam"), onNamed("pay", "Continue", "$2.00")).end("", "this goal's own budget")
 }
 
 func (s *shopping) files(t *testing.T) {

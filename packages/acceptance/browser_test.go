@@ -18,12 +18,21 @@ func browse(step api.BrowserStep) llm.Message { return script.Call("browser", st
 
 func visit(url string) llm.Message { return browse(api.BrowserStep{Verb: "go", URL: url}) }
 
-func connectBrowser(t *testing.T, a *testworld.Appliance) {
+// browserPack is from `make fixtures`.
+func browserPack(t *testing.T) string {
 	cache, err := os.UserCacheDir()
 	must(t, err)
-	a.Run(t, "connect", "browser", "--file", cache+"/bailey/browser.pack") // from `make fixtures`
-	t.Cleanup(func() { a.Run(t, "pack", "remove", api.BrowserPack) })
-	t.Cleanup(func() { a.Run(t, "connect", "remove", "browser", "chromium") })
+	return cache + "/bailey/browser.pack"
+}
+
+func connectBrowser(t *testing.T, a *testworld.Appliance) {
+	a.Run(t, "connect", "browser", "--file", browserPack(t))
+	t.Cleanup(func() { removeBrowser(t, a) })
+}
+
+func removeBrowser(t *testing.T, a *testworld.Appliance) {
+	a.Run(t, "connect", "remove", "browser", "chromium")
+	a.Run(t, "pack", "remove", api.BrowserPack)
 }
 
 // timetable has its form in a frame of another site, and gives each visitor a cookie.

@@ -98,6 +98,12 @@ type trip struct {
 func (s *shopping) mandate(t *testing.T, args map[string]any, steps ...llm.Message) *trip {
 	t.Helper()
 	s.aside(t)
+	return s.begin(t, args, steps...)
+}
+
+// begin is mandate in the present chat.
+func (s *shopping) begin(t *testing.T, args map[string]any, steps ...llm.Message) *trip {
+	t.Helper()
 	args["brief"] = "See to it."
 	r := &trip{Command: s.start(t, "See to it.", scene{agent: calls(script.Call("mandate", args)), errand: steps}), t: t, s: s}
 	r.mandate = r.card("Let an errand sign in", "See to it.")

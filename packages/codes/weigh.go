@@ -29,12 +29,24 @@ type Suspect struct {
 	value string
 }
 
-func (s *Suspect) secret() bool {
-	sum := 0
+func (s *Suspect) points() (sum int) {
 	for _, sign := range s.Signs {
 		sum += weights()[sign]
 	}
-	return s.Certain || sum > 0
+	return sum
+}
+
+func (s *Suspect) secret() bool { return s.Certain || s.points() > 0 }
+
+// Likeliest returns, as it is written, the code with the most points of those that Hide would remove, or "".
+func Likeliest(parts ...*string) string {
+	best := &Suspect{}
+	for s := range Suspects(parts...) {
+		if s.Signs[0] == "token" && s.secret() && (best.Text == "" || s.Certain && !best.Certain || s.Certain == best.Certain && s.points() > best.points()) {
+			best = s
+		}
+	}
+	return best.Text
 }
 
 func (t *text) suspect(s span, sort string) *Suspect {

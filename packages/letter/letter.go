@@ -18,6 +18,7 @@ const MaxSize = 36 << 20
 type Request struct {
 	Raw        []byte `json:"raw"`
 	Attachment int    `json:"attachment,omitempty"` // the one whose Data is wanted, from 1
+	Code       bool   `json:"code,omitempty"`       // the Letter's Code is wanted
 }
 
 // A Letter is a message without its codes and sign-in links.
@@ -32,6 +33,9 @@ type Letter struct {
 	Attachments []Attachment `json:"attachments,omitempty"`
 	Hidden      int          `json:"hidden"`            // how many codes and links were removed
 	Problem     string       `json:"problem,omitempty"` // why it may not read as it was written
+
+	// Code is the likeliest of the hidden codes, if the Request asked for it. It must reach no job.
+	Code string `json:"code,omitempty"`
 
 	OneClick    string `json:"one_click,omitempty"`     // the address of RFC 8058
 	LeaveByMail string `json:"leave_by_mail,omitempty"` // the list's mailto: address

@@ -63,7 +63,7 @@ func (c *session) fetch(ctx context.Context, uids []imap.UID, limit int64, attac
 		return nil, fmt.Errorf("fetch messages: %w", err)
 	}
 	slices.SortFunc(found, func(a, b *message) int { return cmp.Compare(b.UID, a.UID) })
-	if err := c.service.decode(ctx, found, attachment); err != nil {
+	if err := c.service.decode(ctx, found, letter.Request{Attachment: attachment, Code: c.codes}); err != nil {
 		return nil, err
 	}
 	for _, m := range found {
@@ -108,11 +108,12 @@ func (c *session) collect(data *imapclient.FetchMessageData, limit int64) *messa
 }
 
 // decode has a sealed job read the messages. One that ends the job is flagged, and a new job reads the rest.
-func (s *service) decode(ctx context.Context, messages []*message, attachment int) error {
+func (s *service) decode(ctx context.Context, messages []*message, request letter.Request) error {
 	for len(messages) > 0 {
 		var in, out bytes.Buffer
 		for _, m := range messages {
-			_ = json.NewEncoder(&in).Encode(letter.Request{Raw: m.raw, Attachment: attachment}) // bytes always encode
+			request.Raw = m.raw
+			_ = json.NewEncoder(&in).Encode(request) // bytes always encode
 		}
 		if err := s.Reader(ctx, &in, &bounded{&out, 2 * letter.MaxSize}); ctx.Err() != nil || err != nil && !errors.Is(err, errReader) {
 			return cmp.Or(ctx.Err(), err)

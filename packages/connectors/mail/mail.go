@@ -61,6 +61,7 @@ func New(life context.Context, c Config) http.Handler {
 	api.MailSearch.Handle(mux, s.search, machine.Sentinel)
 	api.MailRead.Handle(mux, s.read, machine.Sentinel)
 	api.MailAttachment.Handle(mux, s.attachment, machine.Sentinel)
+	api.MailCode.Handle(mux, s.code, machine.Sentinel)
 	api.MailList.Handle(mux, s.mailingList, machine.Sentinel)
 	account.HandleEffect(mux, api.MailUnfiltered, s.prepareUnfiltered, s.unfiltered)
 	account.HandleEffect(mux, api.MailSend, s.prepareSend, s.send)

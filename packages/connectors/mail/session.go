@@ -21,6 +21,7 @@ type session struct {
 	account *mailbox
 	at      ref // the open folder
 	folders []*imap.ListData
+	codes   bool // its letters come with their codes, which are for the browser's broker alone
 }
 
 // A ref names a message for as long as the server keeps its folder's numbers.

@@ -62,6 +62,9 @@ func Read(request letter.Request) letter.Letter {
 			parts = append(parts, &texts[i])
 		}
 	}
+	if request.Code {
+		l.Code = codes.Likeliest(&l.Subject, &l.Text, &m.other)
+	}
 	codes.Hide(parts...)
 	l.Hidden = codes.Count(l.Subject + l.Text)
 	if i := request.Attachment - 1; i >= 0 && i < len(m.files) {
