@@ -9,7 +9,8 @@ import (
 
 const (
 	window = 1000 // UIDs: the first range that is searched, and the unit of the others
-	// patientScan is how many times longer a search may scan once the agent has asked it to go on.
+	// patientScan is how many times longer a search may scan if the agent has asked it to go on,
+	// or if it is of headers alone, which a server caches once it has read them.
 	patientScan = 50
 )
 

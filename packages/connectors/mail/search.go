@@ -111,8 +111,11 @@ func (c *session) search(ctx context.Context, q api.MailQuery, criteria imap.Sea
 		return err
 	}
 	below, scan := data.UIDNext, c.service.Scan
+	if after.UID != 0 || q.Words == "" {
+		scan *= patientScan
+	}
 	if after.UID != 0 {
-		if below, scan = after.UID, patientScan*scan; after.Validity != data.UIDValidity {
+		if below = after.UID; after.Validity != data.UIDValidity {
 			return errRenumbered
 		}
 	}
