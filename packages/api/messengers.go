@@ -18,7 +18,7 @@ type Messenger struct {
 	Status  ipc.Call[ipc.None, MessengerStatus]
 	// Pair returns a link that sends a code. Whoever sends it within the hour becomes the paired owner.
 	Pair ipc.Call[ipc.None, MessengerPairing]
-	Send ipc.Call[string, ipc.None] // the gateway's, to the paired owner; CodeNotSent
+	Send ipc.Call[string, ipc.None] // the gateway's, to the paired owner; CodeNotSent, CodeClosed
 }
 
 func newMessenger(kind string) Messenger {

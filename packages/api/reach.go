@@ -54,11 +54,14 @@ var (
 var (
 	PushConnect = NewConnect[PushSubscription]("push")
 	PushSend    = ipc.NewCall[Push, ipc.None]("push", "send") // CodeGone, CodeNotSent
+	// PushTargets is for the notice that goes out while the connector's secrets are locked away.
+	PushTargets = ipc.NewCall[ipc.None, PushKit]("push", "targets")
 )
 
 // Codes of a send to the owner. After any other error it may have arrived.
 const (
 	CodeNotSent = "not-sent" // nothing arrived; try again later
+	CodeClosed  = "closed"   // nothing arrived, and nothing can until the owner writes
 	CodeGone    = "gone"     // the browser has dropped the subscription
 )
 
@@ -69,6 +72,12 @@ type PushSubscription struct {
 		P256DH string `json:"p256dh"`
 		Auth   string `json:"auth"`
 	} `json:"keys"`
+}
+
+// A PushKit is all that it takes to push to the owner's devices.
+type PushKit struct {
+	Key           []byte             `json:"key"` // see webpush.NewKey
+	Subscriptions []PushSubscription `json:"subscriptions"`
 }
 
 // A Push is a notification for one subscription.

@@ -43,6 +43,7 @@ func modelSetCommand() *cobra.Command {
 	flags.StringVar(&in.API, "api", "", "openai (also for Ollama, llama.cpp and most others) or anthropic")
 	flags.StringVar(&in.URL, "url", "", "the server's address (default: OpenAI's or Anthropic's own)")
 	flags.StringVar(&in.Name, "name", "", "the model, as its provider spells it")
+	flags.StringVar(&in.Transcription, "transcription", "", "a speech-to-text model on the same server, for voice notes")
 	flags.StringVar(&in.Embedding, "embedding", "", "an embedding model on the same server, for searching memory")
 	flags.IntVar(&in.Context, "context", 0, "the model's context, in tokens (default: ask the server)")
 	keyStdin := flags.Bool("key-stdin", false, "read the key from standard input")

@@ -22,7 +22,7 @@ func (g *Gateway) unlocked(*http.Request) error {
 // cli admits the holder of the key that is built into the image.
 func (g *Gateway) cli(r *http.Request) error {
 	switch {
-	case r.TLS == nil || len(r.TLS.PeerCertificates) == 0:
+	case !showsCertificate(r):
 		return ipc.Errorf(ipc.Forbidden, "only the `bailey` command may make this call")
 	case !g.Owner.ClientKey.Equal(r.TLS.PeerCertificates[0].PublicKey):
 		return ipc.Errorf(ipc.Forbidden, "this appliance's image was built for another owner's key: set BAILEY_HOME to the folder that built it. "+
@@ -31,18 +31,37 @@ func (g *Gateway) cli(r *http.Request) error {
 	return nil
 }
 
-// owner admits the CLI, and a browser that is logged in.
-func (g *Gateway) owner(r *http.Request) error {
-	if r.TLS != nil && len(r.TLS.PeerCertificates) > 0 {
+// loggedIn admits the CLI, and a browser that has a token.
+func (g *Gateway) loggedIn(r *http.Request) error {
+	if showsCertificate(r) {
 		return g.cli(r)
 	}
-	s, err := g.state()
-	if err != nil {
+	if _, err := g.state(); err != nil {
 		return err
 	}
-	return s.logins.check(bearer(r))
+	if sessionOf(r.Context()) == nil {
+		return errLogin
+	}
+	return nil
 }
 
-func bearer(r *http.Request) string {
-	return strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+// owner admits the CLI, and a browser with all that the call asks of one.
+func (g *Gateway) owner(r *http.Request) error {
+	if err := g.loggedIn(r); err != nil {
+		return err
+	}
+	return g.confirm(r)
+}
+
+func showsCertificate(r *http.Request) bool { return r.TLS != nil && len(r.TLS.PeerCertificates) > 0 }
+
+// withSession gives the request of a browser that is logged in its session.
+func (g *Gateway) withSession(r *http.Request) (_ *http.Request, done func()) {
+	token, ok := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
+	s, err := g.state()
+	if !ok || err != nil || showsCertificate(r) {
+		return r, func() {}
+	}
+	ctx, done := s.logins.open(r.Context(), s.logins.hash(token))
+	return r.WithContext(ctx), done
 }

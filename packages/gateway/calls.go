@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -27,6 +28,10 @@ func route[In, Out any](m *http.ServeMux, call ipc.Call[In, Out], admit func(*ht
 			ipc.WriteError(w, http.StatusBadRequest, fmt.Errorf("read the request: %w", err))
 			return
 		}
+		if err := context.Cause(r.Context()); err != nil { // revoked while the argument came
+			refuse(w, err)
+			return
+		}
 		out, err := h(r, in)
 		if err != nil {
 			refuse(w, err)
@@ -35,6 +40,28 @@ func route[In, Out any](m *http.ServeMux, call ipc.Call[In, Out], admit func(*ht
 		w.Header().Set("Content-Type", "application/json")
 		_ = json.NewEncoder(w).Encode(out) // the caller may be gone
 	}))
+}
+
+// kept adapts a call that needs the volume.
+func kept[In, Out any](g *Gateway, h func(*state, *http.Request, In) (Out, error)) func(*http.Request, In) (Out, error) {
+	return func(r *http.Request, in In) (out Out, _ error) {
+		s, err := g.state()
+		if err != nil {
+			return out, err
+		}
+		return h(s, r, in)
+	}
+}
+
+// keptRaw is kept for what is no call, and checks its own caller.
+func (g *Gateway) keptRaw(h func(*state, http.ResponseWriter, *http.Request)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if s, err := g.state(); err != nil {
+			refuse(w, err)
+		} else {
+			h(s, w, r)
+		}
+	}
 }
 
 func readArgument(w http.ResponseWriter, r *http.Request, in any) error {
@@ -60,14 +87,22 @@ func guard(admit func(*http.Request) error, h http.HandlerFunc) http.HandlerFunc
 }
 
 var statusOf = map[string]int{
-	api.CodeLogin:   http.StatusUnauthorized,
-	ipc.Forbidden:   http.StatusForbidden,
-	codeTooMany:     http.StatusTooManyRequests,
-	api.CodeLocked:  http.StatusServiceUnavailable,
-	ipc.Unavailable: http.StatusServiceUnavailable,
+	api.CodeLogin:     http.StatusUnauthorized,
+	ipc.Forbidden:     http.StatusForbidden,
+	api.CodeTouch:     http.StatusForbidden,
+	api.CodeNoPasskey: http.StatusForbidden,
+	codeTooMany:       http.StatusTooManyRequests,
+	api.CodeLocked:    http.StatusServiceUnavailable,
+	ipc.Unavailable:   http.StatusServiceUnavailable,
 }
 
 func refuse(w http.ResponseWriter, err error) {
+	if t, ok := errors.AsType[*touchNeeded](err); ok {
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(statusOf[t.Code])
+		_ = json.NewEncoder(w).Encode(t) // the caller may be gone
+		return
+	}
 	status, ok := statusOf[ipc.Code(err)]
 	if !ok {
 		status = http.StatusUnprocessableEntity
@@ -103,31 +138,4 @@ func (g *Gateway) unlock(r *http.Request, key api.UnlockKey) (api.Unlocked, erro
 	}
 	unlocked.Certificate = s.certificate.Certificate[0]
 	return unlocked, nil
-}
-
-func (g *Gateway) loginCode(*http.Request, ipc.None) (api.OneTimeCode, error) {
-	s, err := g.state()
-	if err != nil {
-		return api.OneTimeCode{}, err
-	}
-	return api.OneTimeCode{Code: s.logins.newCode()}, nil
-}
-
-func (g *Gateway) login(_ *http.Request, in api.OneTimeCode) (api.LoginToken, error) {
-	s, err := g.state()
-	if err != nil {
-		return api.LoginToken{}, err
-	}
-	return s.logins.redeem(in.Code)
-}
-
-func (g *Gateway) logout(r *http.Request, none ipc.None) (ipc.None, error) {
-	s, err := g.state()
-	if err != nil {
-		return none, err
-	}
-	if g.cli(r) == nil {
-		return none, s.logins.endAll()
-	}
-	return none, s.logins.end(bearer(r))
 }

@@ -4,14 +4,17 @@
 package gateway
 
 import (
+	"context"
 	"crypto/tls"
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 
 	"bailey/packages/api"
+	"bailey/packages/gateway/probe"
 	"bailey/packages/gateway/web"
 	"bailey/packages/ipc"
 	"bailey/packages/machine"
@@ -24,6 +27,7 @@ type Config struct {
 	Unlocked func() bool // never turns false again
 	OnTrial  func() bool // see machine.OnTrial; nil means never
 	Services *ipc.Client
+	Web      *http.Client // reaches the ACME authority, and the app's own addresses
 }
 
 // A Gateway answers the owner.
@@ -44,10 +48,28 @@ func New(c Config) (*Gateway, error) {
 	route(m, api.Attest, g.cli, g.attest)
 	route(m, api.Enrol, g.cli, g.enrol)
 	route(m, api.Unlock, g.cli, g.unlock)
-	route(m, api.LoginCode, g.cli, g.loginCode)
-	route(m, api.Login, g.anyone, g.login)
-	route(m, api.Logout, g.owner, g.logout)
-	m.HandleFunc("POST /api/{service}/{name}", guard(g.owner, g.relay))
+	route(m, api.LoginCode, g.cli, kept(g, (*state).loginCode))
+	route(m, api.Login, g.anyone, kept(g, (*state).login))
+	route(m, api.PasskeyChallenge, g.anyone, kept(g, (*state).passkeyChallenge))
+	route(m, api.PasskeyLogin, g.anyone, kept(g, (*state).passkeyLogin))
+	route(m, api.PasskeyBegin, g.owner, kept(g, (*state).passkeyBegin))
+	route(m, api.PasskeyAdd, g.owner, kept(g, (*state).passkeyAdd))
+	route(m, api.Logout, g.owner, kept(g, (*state).logout))
+	route(m, api.Devices, g.owner, kept(g, (*state).listDevices))
+	route(m, api.DeviceRevoke, g.owner, kept(g, (*state).revoke))
+	route(m, api.DevicePair, g.owner, kept(g, (*state).pair))
+	route(m, api.Addresses, g.owner, kept(g, (*state).listAddresses))
+	route(m, api.AddressAdd, g.owner, kept(g, (*state).addAddress))
+	route(m, api.AddressCheck, g.owner, kept(g, (*state).checkAddress))
+	route(m, api.AddressRemove, g.owner, kept(g, (*state).removeAddress))
+	route(m, api.PushSubscribe, g.owner, kept(g, (*state).subscribe))
+	route(m, api.PushUnsubscribe, g.owner, kept(g, (*state).unsubscribe))
+	route(m, api.FileLink, g.owner, kept(g, (*state).fileLink))
+	m.HandleFunc("POST /api/{service}/{name}", guard(g.relayable, g.relay))
+	m.HandleFunc("GET /file/{stamp}/{link}/{name}", g.keptRaw((*state).serveFile))
+	m.HandleFunc("POST "+probe.Prefix, g.keptRaw((*state).answerProbe))
+	m.HandleFunc("GET "+api.WhatsAppHookPath, g.keptRaw((*state).whatsAppHook))
+	m.HandleFunc("POST "+api.WhatsAppHookPath, g.keptRaw((*state).whatsAppHook))
 	m.HandleFunc("POST "+api.HookPath+"{secret}", guard(g.unlocked, g.hooks()))
 	m.HandleFunc("GET /", guard(g.unlocked, web.Handler().ServeHTTP))
 
@@ -65,12 +87,14 @@ func New(c Config) (*Gateway, error) {
 // headers go on every reply. They leave the page nothing but its own files and calls.
 var headers = map[string]string{
 	"Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data: blob:; font-src 'self'; " +
-		"connect-src 'self'; manifest-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'",
+		"connect-src 'self'; manifest-src 'self'; worker-src 'self'; frame-src 'self'; media-src 'self' blob:; " +
+		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types worker",
 	"Cache-Control":                "no-store",
 	"Cross-Origin-Opener-Policy":   "same-origin",
 	"Cross-Origin-Resource-Policy": "same-origin",
-	"Permissions-Policy":           "camera=(), geolocation=(), microphone=(), payment=(), usb=()",
+	"Permissions-Policy":           "camera=(), geolocation=(), microphone=(self), payment=(), usb=()",
 	"Referrer-Policy":              "no-referrer",
+	"X-Accel-Buffering":            "no", // has nginx pass streams on as they come
 	"X-Content-Type-Options":       "nosniff",
 	"X-DNS-Prefetch-Control":       "off",
 }
@@ -79,23 +103,40 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	for name, value := range headers {
 		w.Header().Set(name, value)
 	}
-	if !ownHost(r) {
+	if !g.ownHost(r) {
 		refuse(w, ipc.Errorf(ipc.Forbidden, "the app does not answer under this name: use the link that `bailey open` prints"))
 		return
 	}
-	if g.OnTrial != nil && g.OnTrial() && (r.Host != api.SessionHost || g.cli(r) != nil) {
+	if g.onTrial() && (r.Host != api.SessionHost || g.cli(r) != nil) {
 		refuse(w, ipc.Errorf(api.CodeLocked, "the appliance is trying an update: wait a minute, or finish it with `bailey unlock`"))
 		return
 	}
+	r, done := g.withSession(r)
+	defer done()
 	g.routes.ServeHTTP(w, r)
+}
+
+func (g *Gateway) onTrial() bool { return g.OnTrial != nil && g.OnTrial() }
+
+// Deliver carries messages to and from the owner's phone until ctx ends. The machine must be unlocked.
+func (g *Gateway) Deliver(ctx context.Context) error {
+	s, err := g.state()
+	if err == nil && !g.onTrial() {
+		s.courier.Run(ctx)
+	}
+	return err
 }
 
 // ownHost turns away a page whose name was rebound to the owner's loopback, and
 // a job that comes back in through the computer that runs the VM.
-func ownHost(r *http.Request) bool {
+func (g *Gateway) ownHost(r *http.Request) bool {
 	host := strings.ToLower((&url.URL{Host: r.Host}).Hostname())
 	if r.TLS != nil {
 		return strings.TrimSuffix(host, ".") != machine.HostName
 	}
-	return host == "localhost" || net.ParseIP(host).IsLoopback()
+	if host == "localhost" || net.ParseIP(host).IsLoopback() {
+		return true
+	}
+	s, err := g.state()
+	return err == nil && slices.ContainsFunc(s.addresses.all(), func(a api.AppAddress) bool { return hostname(a.URL) == host })
 }

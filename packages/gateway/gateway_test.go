@@ -33,8 +33,8 @@ func check(err error) {
 }
 
 var (
-	ping = ipc.NewCall[ipc.None, string]("store", "ping")
-	echo = ipc.NewStream[ipc.None, string]("store", "echo")
+	ping = ipc.NewCall[ipc.None, string]("store", "skills") // both under the names of daily calls
+	echo = ipc.NewStream[ipc.None, string]("store", "files.put")
 )
 
 // A rig is a gateway on both its listeners, before services that count their calls.
@@ -44,6 +44,8 @@ type rig struct {
 	dir     string
 	locked  atomic.Bool
 	reached atomic.Int32
+	mux     *ipc.Mux          // the services' calls
+	web     http.RoundTripper // the gateway's way out
 }
 
 func newRig(t *testing.T) *rig {
@@ -54,6 +56,7 @@ func newRig(t *testing.T) *rig {
 
 func (r *rig) start() {
 	m := ipc.NewMux()
+	r.mux = m
 	ping.Handle(m, func(context.Context, ipc.None) (string, error) { return "pong", nil }, machine.Gateway)
 	echo.Handle(m, func(ctx context.Context, _ ipc.None, emit func(string) error) error {
 		for lines := bufio.NewScanner(ipc.Body(ctx)); lines.Scan(); {
@@ -69,6 +72,7 @@ func (r *rig) start() {
 		m.ServeHTTP(w, req)
 	}))
 	c := Config{StateDir: r.dir, Unlocked: func() bool { return !r.locked.Load() }, Services: services}
+	c.Web = &http.Client{Transport: roundTrip(func(req *http.Request) (*http.Response, error) { return r.web.RoundTrip(req) })}
 	check(json.Unmarshal(r.home.Public(), &c.Owner))
 	g := must(New(c))
 	listen := func(serve func(net.Listener) error) string {
@@ -84,10 +88,6 @@ func (r *rig) start() {
 		}
 	}))
 }
-
-type roundTrip func(*http.Request) (*http.Response, error)
-
-func (f roundTrip) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
 
 // browser returns a client on the plain port that sets these headers, as name and value.
 func (r *rig) browser(headers ...string) *ipc.Client {
@@ -105,7 +105,8 @@ func (r *rig) browser(headers ...string) *ipc.Client {
 func (r *rig) with(token string) *ipc.Client { return r.browser("Authorization", "Bearer "+token) }
 
 func (r *rig) code() api.OneTimeCode {
-	return api.OneTimeCode{Code: strings.TrimPrefix(must(r.home.LoginURL(r.t.Context())), r.home.AppURL+"/#login=")}
+	_, code, _ := strings.Cut(must(r.home.LoginURL(r.t.Context())), "/#login=")
+	return api.OneTimeCode{Code: code}
 }
 
 func (r *rig) login() string { return must(api.Login.Do(r.t.Context(), r.browser(), r.code())).Token }
@@ -220,7 +221,7 @@ func TestStreamsAreFullDuplex(t *testing.T) {
 func TestCallAfterARefusedUploadWorks(t *testing.T) {
 	r := newRig(t)
 	browser := r.with(r.login())
-	unknown := ipc.NewCall[ipc.None, string]("store", "unknown")
+	unknown := ipc.NewCall[ipc.None, string]("store", "chat.send")
 	for range 50 {
 		if _, err := unknown.Upload(t.Context(), browser, ipc.None{}, strings.NewReader("unread")); ipc.Code(err) != ipc.Forbidden {
 			t.Fatal(err)

@@ -5,12 +5,9 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"io/fs"
 	"maps"
-	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -22,12 +19,14 @@ import (
 const (
 	codeLife      = 10 * time.Minute
 	tokenLife     = 30 * 24 * time.Hour
-	maxGuesses    = 10 // wrong codes a minute
-	maxTickets    = 64 // of each kind; past that the oldest ends
-	loginsVersion = 1
+	maxGuesses    = 10 // failed logins a minute
+	maxTickets    = 64 // devices, open codes, and tokens of a device; past that the oldest ends
+	loginsVersion = 2
 
 	codeTooMany = "too-many"
 )
+
+var errLogin = ipc.Errorf(api.CodeLogin, "you are not logged in: use your passkey, or run `bailey open`")
 
 // A ticket is when a code or a token was issued and when it ends. It is not
 // valid before it was issued, so a clock that steps far back prolongs nothing.
@@ -47,103 +46,92 @@ func (t ticket) valid() bool {
 // tickets are held by the hash of their secret.
 type tickets map[string]ticket
 
-// logins are the browsers' codes and tokens.
+// logins are the devices, with their codes, tokens and open calls.
 type logins struct {
 	path  string
 	owner []byte // keys the hashes, so that a new owner key ends every login
 
-	mu       sync.Mutex // guards the rest
+	mu       sync.Mutex // guards the rest, and all that a device holds
 	codes    tickets
-	tokens   tickets // as in the file
+	devices  []*device // oldest first
+	sessions map[*session]bool
 	guesses  int
 	guessing time.Time // when guesses began to count
 }
 
 type loginsFile struct {
-	Version int     `json:"version"`
-	Tokens  tickets `json:"tokens"`
+	Version int       `json:"version"`
+	Owner   string    `json:"owner"` // the hash of no secret
+	Devices []*device `json:"devices"`
+	Tokens  tickets   `json:"tokens,omitempty"` // version 1 had no devices
 }
 
 func openLogins(path string, owner []byte) (*logins, error) {
-	l := &logins{path: path, owner: owner, codes: tickets{}, tokens: tickets{}}
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return l, nil
+	l := &logins{path: path, owner: owner, codes: tickets{}, sessions: map[*session]bool{}}
+	var file loginsFile
+	if err := durable.ReadJSON(path, loginsVersion, &file); errors.Is(err, durable.ErrDamaged) {
+		return l, nil // browsers log in again
 	} else if err != nil {
 		return nil, err
 	}
-	var file loginsFile
-	_ = json.Unmarshal(data, &file) // if it is damaged, browsers log in again
-	if file.Version > loginsVersion {
-		return nil, fmt.Errorf("%s was written by a newer Bailey: boot that release", path)
+	if file.Owner == l.hash("") {
+		l.devices = file.Devices
 	}
-	maps.Copy(l.tokens, file.Tokens)
+	for hash, t := range file.Tokens {
+		l.devices = append(l.devices, &device{ID: hash[:min(len(hash), idLength)], Name: "Browser", Added: t.Issued, Seen: t.Issued, Tokens: tickets{hash: t}})
+	}
+	slices.SortStableFunc(l.devices, func(a, b *device) int { return a.Added.Compare(b.Added) })
 	return l, nil
 }
 
-// newCode also forgets wrong guesses, so that old ones do not keep the owner out.
-func (l *logins) newCode() string {
+func (l *logins) newCode() (string, ticket) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.guesses = 0
-	code, _ := l.issue(l.codes, codeLife)
-	return code
+	return l.issue(l.codes, codeLife)
 }
 
-func (l *logins) redeem(code string) (api.LoginToken, error) {
+// redeem trades a code for a new device's token.
+func (l *logins) redeem(code, name string) (api.LoginToken, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if !l.codes[l.hash(code)].valid() {
+		return api.LoginToken{}, l.failed("this link has been used or is too old: run `bailey open` for a new one")
+	}
+	delete(l.codes, l.hash(code))
+	if len(l.devices) >= maxTickets {
+		oldest := slices.MinFunc(l.devices, func(a, b *device) int { return a.Seen.Compare(b.Seen) })
+		l.devices = slices.DeleteFunc(l.devices, func(d *device) bool { return d == oldest })
+	}
+	d := &device{ID: l.hash(rand.Text())[:idLength], Name: name, Added: time.Now(), Tokens: tickets{}}
+	l.devices = append(l.devices, d)
+	return l.admit(d)
+}
+
+// admit gives d a token. It needs l.mu.
+func (l *logins) admit(d *device) (api.LoginToken, error) {
+	token, t := l.issue(d.Tokens, tokenLife)
+	d.Seen = t.Issued
+	return api.LoginToken{Token: token, Expires: t.Expires}, l.save()
+}
+
+// failed counts a login that failed, and says why unless there were too many.
+// A right code or passkey is never refused, for behind a proxy a stranger looks
+// like the owner, and neither can be guessed. It needs l.mu.
+func (l *logins) failed(why string) error {
 	if time.Since(l.guessing) > time.Minute {
 		l.guesses, l.guessing = 0, time.Now()
 	}
-	if l.guesses >= maxGuesses {
-		return api.LoginToken{}, ipc.Errorf(codeTooMany, "there were too many wrong logins: run `bailey open` for a new link")
+	if l.guesses++; l.guesses > maxGuesses {
+		return ipc.Errorf(codeTooMany, "there were too many wrong logins: use your passkey, or run `bailey open` for a new link")
 	}
-	if !l.codes[l.hash(code)].valid() {
-		l.guesses++
-		return api.LoginToken{}, ipc.Errorf(api.CodeLogin, "this link has been used or is too old: run `bailey open` for a new one")
-	}
-	delete(l.codes, l.hash(code))
-	tokens := maps.Clone(l.tokens)
-	token, t := l.issue(tokens, tokenLife)
-	return api.LoginToken{Token: token, Expires: t.Expires}, l.save(tokens)
-}
-
-func (l *logins) check(token string) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if !l.tokens[l.hash(token)].valid() {
-		return ipc.Errorf(api.CodeLogin, "you are not logged in: run `bailey open`")
-	}
-	return nil
-}
-
-func (l *logins) end(token string) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	delete(l.tokens, l.hash(token))
-	return l.save(l.tokens)
-}
-
-func (l *logins) endAll() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	clear(l.codes)
-	clear(l.tokens)
-	return l.save(l.tokens)
+	return ipc.Errorf(api.CodeLogin, "%s", why)
 }
 
 // issue adds a new secret to held, and makes room for it.
 func (l *logins) issue(held tickets, life time.Duration) (string, ticket) {
 	maps.DeleteFunc(held, func(_ string, t ticket) bool { return !t.valid() })
 	if len(held) >= maxTickets {
-		oldest := ""
-		for hash, t := range held {
-			if oldest == "" || t.Issued.Before(held[oldest].Issued) {
-				oldest = hash
-			}
-		}
-		delete(held, oldest)
+		delete(held, slices.MinFunc(slices.Collect(maps.Keys(held)), func(a, b string) int { return held[a].Issued.Compare(held[b].Issued) }))
 	}
 	secret, now := rand.Text(), time.Now()
 	t := ticket{now, now.Add(life)}
@@ -157,14 +145,14 @@ func (l *logins) hash(secret string) string {
 	return hex.EncodeToString(h.Sum(nil))
 }
 
-func (l *logins) save(tokens tickets) error {
-	data, err := json.Marshal(loginsFile{loginsVersion, tokens})
-	if err != nil {
-		return err
+// save follows each change, and first ends the calls of tokens that are gone:
+// a revocation holds even if the disk is full. It needs l.mu.
+func (l *logins) save() error {
+	l.devices = slices.DeleteFunc(l.devices, (*device).spent)
+	for s := range l.sessions {
+		if l.holder(s.token) == nil {
+			s.end(errLogin)
+		}
 	}
-	if err := durable.WriteFile(l.path, data); err != nil {
-		return err
-	}
-	l.tokens = tokens
-	return nil
+	return durable.WriteJSON(l.path, loginsFile{Version: loginsVersion, Owner: l.hash(""), Devices: l.devices})
 }

@@ -1,6 +1,8 @@
 package gateway
 
 import (
+	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -19,18 +21,22 @@ func newLogins(t *testing.T) *logins {
 func TestCodesAndTokensExpire(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l := newLogins(t)
-		early, late := l.newCode(), l.newCode()
+		early, late := code(l), code(l)
 		time.Sleep(codeLife - time.Second)
-		token := must(l.redeem(early))
+		token := must(l.redeem(early, ""))
 		time.Sleep(time.Second)
-		if _, err := l.redeem(late); ipc.Code(err) != api.CodeLogin {
+		if _, err := l.redeem(late, ""); ipc.Code(err) != api.CodeLogin {
 			t.Errorf("an old code: %v", err)
 		}
 		time.Sleep(time.Until(token.Expires) - time.Second)
-		check(l.check(token.Token))
+		ctx, done := l.open(t.Context(), l.hash(token.Token))
+		defer done()
+		if sessionOf(ctx) == nil {
+			t.Error("a token ended early")
+		}
 		time.Sleep(time.Second)
-		if err := l.check(token.Token); ipc.Code(err) != api.CodeLogin {
-			t.Errorf("an old token: %v", err)
+		if synctest.Wait(); valid(l, token.Token) || ctx.Err() == nil {
+			t.Error("an old token, or its open call, still works")
 		}
 	})
 }
@@ -42,23 +48,54 @@ func TestClockThatStepsBackProlongsNoToken(t *testing.T) {
 	}
 }
 
-func TestGuessesAreRateLimited(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		l := newLogins(t)
-		exhaust := func(code string) {
-			for range maxGuesses {
-				_, _ = l.redeem("guess")
-			}
-			if _, err := l.redeem(code); ipc.Code(err) != codeTooMany {
-				t.Errorf("after %d guesses: %v", maxGuesses, err)
-			}
+func code(l *logins) string {
+	code, _ := l.newCode()
+	return code
+}
+
+func valid(l *logins, token string) bool {
+	ctx, done := l.open(context.Background(), l.hash(token))
+	defer done()
+	return sessionOf(ctx) != nil
+}
+
+func TestGuessesAreRateLimitedAndKeepNobodyOut(t *testing.T) {
+	r := newRig(t)
+	key, link := r.withPasskey(), r.code()
+	challenge := must(api.PasskeyChallenge.Do(t.Context(), key.page(), ipc.None{}))
+	for i := range 3 * maxGuesses {
+		want := api.CodeLogin
+		if i >= maxGuesses {
+			want = codeTooMany
 		}
-		code := l.newCode()
-		exhaust(code)
-		time.Sleep(time.Minute + time.Second)
-		must(l.redeem(code))
-		exhaust("guess")
-		must(l.redeem(l.newCode()))
+		r.refused(r.browser(), []ipc.Endpoint{api.Login.Endpoint, api.PasskeyLogin.Endpoint}[i%2], want)
+		must(api.PasskeyChallenge.Do(t.Context(), key.page(), ipc.None{}))
+	}
+	must(api.Login.Do(t.Context(), r.browser(), link))
+	must(api.PasskeyLogin.Do(t.Context(), key.page(), key.get(challenge)))
+}
+
+func TestTokensOfVersion1BecomeDevices(t *testing.T) {
+	l := newLogins(t)
+	old := fmt.Sprintf(`{"version":1,"tokens":{%q:{"issued":%q,"expires":%q}}}`, l.hash("old"), time.Now().Format(time.RFC3339), time.Now().Add(time.Hour).Format(time.RFC3339))
+	check(os.WriteFile(l.path, []byte(old), 0o600))
+	l = must(openLogins(l.path, l.owner))
+	must(l.redeem(code(l), "new"))
+	if l = must(openLogins(l.path, l.owner)); !valid(l, "old") || len(l.list()) != 2 {
+		t.Errorf("after the update: %+v", l.list())
+	}
+}
+
+func TestStampsEnd(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newStamps()
+		stamp := base64url.EncodeToString(s.make(time.Minute, "a", "b"))
+		if s.left(stamp, "a", "b") <= 0 || s.left(stamp, "a b") > 0 || s.left(stamp+"\n", "a", "b") > 0 || newStamps().left(stamp, "a", "b") > 0 {
+			t.Error("a stamp is not good for exactly its own purpose, spelling and gateway")
+		}
+		if time.Sleep(time.Minute); s.spend(stamp, "a", "b") {
+			t.Error("an old stamp is good")
+		}
 	})
 }
 
@@ -67,18 +104,18 @@ func TestOldestLoginMakesRoom(t *testing.T) {
 		l := newLogins(t)
 		var tokens []string
 		for range maxTickets + 1 {
-			tokens = append(tokens, must(l.redeem(l.newCode())).Token)
+			tokens = append(tokens, must(l.redeem(code(l), "")).Token)
 			time.Sleep(time.Second)
 		}
-		if l.check(tokens[0]) == nil || l.check(tokens[1]) != nil || len(l.tokens) != maxTickets {
-			t.Errorf("%d tokens are held, or the wrong one ended", len(l.tokens))
+		if valid(l, tokens[0]) || !valid(l, tokens[1]) || len(l.devices) != maxTickets {
+			t.Errorf("%d tokens are held, or the wrong one ended", len(l.devices))
 		}
 	})
 }
 
 func TestNewerLoginsAreRefused(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "logins.json")
-	check(os.WriteFile(path, []byte(`{"version":2,"tokens":[]}`), 0o600))
+	check(os.WriteFile(path, []byte(`{"version":3,"tokens":[]}`), 0o600))
 	if _, err := openLogins(path, nil); err == nil || !strings.Contains(err.Error(), "newer") {
 		t.Error(err)
 	}

@@ -1,13 +1,16 @@
 package gateway
 
 import (
+	"context"
 	"fmt"
+	"log"
 	"net"
 	"os"
 
 	"bailey/packages/api"
 	"bailey/packages/ipc"
 	"bailey/packages/machine"
+	"bailey/packages/tunnel"
 )
 
 // Main runs the gateway. No service may call it.
@@ -16,7 +19,8 @@ func Main(l net.Listener) error {
 	if err != nil {
 		return err
 	}
-	g, err := New(Config{Owner: owner, StateDir: machine.Gateway.StateDir(), Unlocked: machine.Unlocked, OnTrial: machine.OnTrial, Services: ipc.Local()})
+	local := ipc.Local()
+	g, err := New(Config{Owner: owner, StateDir: machine.Gateway.StateDir(), Unlocked: machine.Unlocked, OnTrial: machine.OnTrial, Services: local, Web: tunnel.Client(local)})
 	if err != nil {
 		return err
 	}
@@ -33,5 +37,14 @@ func Main(l net.Listener) error {
 		go listen(machine.LocalPort, g.Serve)
 	}
 	go func() { failed <- ipc.Serve(l, ipc.NewMux()) }()
+	go func() {
+		err := machine.WaitUnlocked()
+		if err == nil {
+			err = g.Deliver(context.Background())
+		}
+		if err != nil { // the gateway stays up, to say so to the owner
+			log.Print("nothing goes to the owner's phone: ", err)
+		}
+	}()
 	return <-failed
 }

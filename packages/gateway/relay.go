@@ -16,18 +16,29 @@ import (
 // callName leaves no character that a second parse of the URL would read differently.
 var callName = regexp.MustCompile(`^[a-z][a-zA-Z0-9._-]{0,63}$`)
 
-// relay passes on the body and nothing else. Each service's own table decides what the owner may call.
-func (g *Gateway) relay(w http.ResponseWriter, r *http.Request) {
-	e := ipc.Endpoint{Service: r.PathValue("service"), Name: r.PathValue("name")}
+func relayed(r *http.Request) ipc.Endpoint {
+	return ipc.Endpoint{Service: r.PathValue("service"), Name: r.PathValue("name")}
+}
+
+// relayable is owner for a call of another service.
+func (g *Gateway) relayable(r *http.Request) error {
+	if err := g.loggedIn(r); err != nil {
+		return err
+	}
+	e := relayed(r)
 	service := machine.Named(e.Service)
 	if service == nil || service == machine.Gateway || !callName.MatchString(e.Name) || strings.HasPrefix(e.Name, api.UnlockPrefix) {
-		refuse(w, ipc.Errorf(ipc.Forbidden, "%q is not a call that you may make", r.URL.Path))
-		return
+		return ipc.Errorf(ipc.Forbidden, "%q is not a call that you may make", r.URL.Path)
 	}
 	if err := g.unlocked(r); err != nil {
-		refuse(w, err)
-		return
+		return err
 	}
+	return g.confirm(r)
+}
+
+// relay passes on the body and nothing else. Each service's own table decides what the owner may call.
+func (g *Gateway) relay(w http.ResponseWriter, r *http.Request) {
+	e := relayed(r)
 	body, err := relayedBody(w, r)
 	if err != nil {
 		ipc.WriteError(w, http.StatusBadRequest, fmt.Errorf("read the request: %w", err))
@@ -37,6 +48,11 @@ func (g *Gateway) relay(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		refuse(w, err)
 		return
+	}
+	if e == api.Telegram.Connect.Endpoint || e == api.WhatsApp.Connect.Endpoint || e == api.Disconnect.Endpoint {
+		if s, err := g.state(); err == nil {
+			s.courier.Sync(r.Context())
+		}
 	}
 	ipc.Relay(w, resp)
 }

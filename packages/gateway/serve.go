@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"time"
 
+	"golang.org/x/crypto/acme"
 	"golang.org/x/net/netutil"
 
 	"bailey/packages/api"
@@ -41,15 +42,17 @@ func (g *Gateway) server() *http.Server {
 
 // tlsConfig allows no resumption, so that each connection shows both certificates.
 func (g *Gateway) tlsConfig(hello *tls.ClientHelloInfo) (*tls.Config, error) {
-	certificate := g.throwAway
-	if s, err := g.state(); err == nil {
-		certificate = s.certificate
-	}
 	c := &tls.Config{
 		MinVersion:             tls.VersionTLS13,
-		Certificates:           []tls.Certificate{*certificate},
+		Certificates:           []tls.Certificate{*g.throwAway},
 		NextProtos:             []string{"h2", "http/1.1"},
 		SessionTicketsDisabled: true,
+	}
+	if s, err := g.state(); err == nil {
+		c.Certificates[0] = *s.certificate
+		if m := s.certificates.manager(hello.ServerName); m != nil && !g.onTrial() {
+			c.GetCertificate, c.NextProtos = m.GetCertificate, append(c.NextProtos, acme.ALPNProto)
+		}
 	}
 	if hello.ServerName == api.CLIServerName {
 		c.ClientAuth = tls.RequireAnyClientCert // each call checks whose it is, and can then say why not

@@ -11,16 +11,27 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/http"
 	"path/filepath"
 	"time"
 
+	"golang.org/x/crypto/acme/autocert"
+
 	"bailey/packages/durable"
+	"bailey/packages/gateway/courier"
+	"bailey/packages/ipc"
 )
 
 // state is what the gateway keeps on the volume.
 type state struct {
-	certificate *tls.Certificate
-	logins      *logins
+	certificate  *tls.Certificate
+	logins       *logins
+	stamps       *stamps
+	addresses    *addresses
+	certificates *certificates
+	courier      *courier.Courier
+	services     *ipc.Client
+	web          *http.Client
 }
 
 // state fails while the machine is locked.
@@ -41,7 +52,15 @@ func (g *Gateway) state() (*state, error) {
 	if err != nil {
 		return nil, err
 	}
-	g.kept = &state{certificate, logins}
+	addresses, err := openAddresses(filepath.Join(g.StateDir, "addresses.json"))
+	if err != nil {
+		return nil, err
+	}
+	g.kept = &state{
+		certificate: certificate, logins: logins, stamps: newStamps(), addresses: addresses, services: g.Services, web: g.Web,
+		certificates: &certificates{dir: filepath.Join(g.StateDir, "acme"), web: g.Web, addresses: addresses, managers: map[string]*autocert.Manager{}},
+		courier:      courier.New(courier.Config{Services: g.Services, Dir: g.StateDir, AppURL: addresses.first, Subscribed: logins.subscribed}),
+	}
 	return g.kept, nil
 }
 

@@ -61,11 +61,14 @@ var (
 	Mail       = &Service{Name: "mail", UID: 112, Connector: true}
 	MCP        = &Service{Name: "mcp", UID: 116, Connector: true}
 	Search     = &Service{Name: "search", UID: 111, Connector: true}
+	Push       = &Service{Name: "push", UID: 120, Connector: true}
+	Telegram   = &Service{Name: "telegram", UID: 121, Connector: true}
+	WhatsApp   = &Service{Name: "whatsapp", UID: 122, Connector: true}
 	Calendar   = &Service{Name: "calendar", UID: 113, Connector: true}
 )
 
 // Launched lists every service but the supervisor.
-var Launched = []*Service{Vault, Gateway, Sentinel, Store, Model, Mail, MCP, Search, Calendar, Wallet, Browser}
+var Launched = []*Service{Vault, Gateway, Sentinel, Store, Model, Mail, MCP, Search, Calendar, Wallet, Browser, Push, Telegram, WhatsApp}
 
 // AreaUID owns every file of the areas on disk. It is also who a job is
 // inside its own user namespace.

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"strings"
 	"time"
 
 	"bailey/packages/api"
@@ -50,7 +51,8 @@ func (h *Home) LoginURL(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return h.AppURL + "/#login=" + code.Code, nil
+	// A passkey needs a name, not an IP address.
+	return strings.Replace(h.AppURL, "//127.0.0.1:", "//localhost:", 1) + "/#login=" + code.Code, nil
 }
 
 // client speaks HTTP/2, so that uploads and streams are full duplex.

@@ -80,6 +80,18 @@ var routes = map[ipc.Endpoint]route{
 	api.SearchGet.Endpoint:       {callers: []job.Kind{gateway}},
 	api.SearchQuery.Endpoint:     {class: action.Read, callers: []job.Kind{job.Agent, job.Errand}, adds: label.Untrusted},
 
+	api.Transcribe.Endpoint:      {class: action.Send, callers: []job.Kind{gateway}},
+	api.PushKey.Endpoint:         {callers: []job.Kind{gateway}},
+	api.PushTargets.Endpoint:     {callers: []job.Kind{gateway}},
+	api.PushSend.Endpoint:        {class: action.Send, callers: []job.Kind{gateway}},
+	api.Telegram.Status.Endpoint: {callers: []job.Kind{gateway}},
+	api.TelegramReceive.Endpoint: {callers: []job.Kind{gateway}},
+	api.Telegram.Send.Endpoint:   {class: action.Send, callers: []job.Kind{gateway}},
+	api.WhatsApp.Status.Endpoint: {callers: []job.Kind{gateway}},
+	api.WhatsAppReceive.Endpoint: {callers: []job.Kind{gateway}},
+	api.WhatsAppVerify.Endpoint:  {callers: []job.Kind{gateway}},
+	api.WhatsApp.Send.Endpoint:   {class: action.Send, callers: []job.Kind{gateway}},
+
 	api.CalendarEvents.Endpoint:   {class: action.Read, callers: agent, own: true, adds: label.Calendar | label.Untrusted},
 	api.CalendarFree.Endpoint:     {class: action.Read, callers: agent, own: true, adds: label.Calendar | label.Untrusted},
 	api.CalendarContacts.Endpoint: {class: action.Read, callers: agent, own: true, adds: label.Calendar | label.Untrusted},
@@ -152,7 +164,7 @@ func (s *Sentinel) admitCall(e ipc.Endpoint, caller job.Info, labels label.Set, 
 
 // limit is how many bytes the call's argument may have.
 func (c *call) limit() int64 {
-	if c.effect || c.large || toModel(&c.action) {
+	if c.effect || c.large || toModel(&c.action) || toOwner(&c.action) {
 		return ipc.MaxRequest
 	}
 	return action.MaxPayload
@@ -161,8 +173,8 @@ func (c *call) limit() int64 {
 // pass decides and records a call that is no effect, and labels its caller.
 func (s *Sentinel) pass(ctx context.Context, c *call) error {
 	a := &c.action
-	if a.Size = int64(len(c.body)); toModel(a) {
-		a.Digest = sha256.Sum256(c.body) // the log keeps no prompt
+	if a.Size = int64(len(c.body)); toModel(a) || toOwner(a) {
+		a.Digest = sha256.Sum256(c.body) // the log keeps no prompt, and no copy of the chat
 	} else {
 		a.Payload = c.body
 	}

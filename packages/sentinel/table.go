@@ -27,6 +27,8 @@ func (set *settings) table(a *action.Action) policy.Ruling {
 	switch {
 	case toModel(a):
 		return policy.Ruling{Reason: "the owner connected this model"}
+	case toOwner(a):
+		return policy.Ruling{Reason: "it goes to the owner's own phone"}
 	case a.Class == action.Pay:
 		return policy.Ruling{Reason: "the money gate decides it"}
 	case signedIn(a):
@@ -69,9 +71,10 @@ func privateHost(host string) bool {
 }
 
 // ruling is the opinion of the owner's rules. They do not see the model: a
-// card for each step of thought would be of use to nobody.
+// card for each step of thought would be of use to nobody. Nor do they see what
+// goes to the owner, which is how a card is announced.
 func (set *settings) ruling(a *action.Action) policy.Ruling {
-	if toModel(a) {
+	if toModel(a) || toOwner(a) {
 		return policy.Ruling{}
 	}
 	return set.rules.Decide(a, set.Accounts)
@@ -79,4 +82,10 @@ func (set *settings) ruling(a *action.Action) policy.Ruling {
 
 func toModel(a *action.Action) bool {
 	return a.Via == action.Connector && a.Target.Host == machine.Model.Name
+}
+
+// toOwner reports whether the gateway sends a by a connector that reaches only the owner.
+func toOwner(a *action.Action) bool {
+	to := machine.Named(a.Target.Host)
+	return a.Via == action.Connector && a.Job.Kind == gateway && (to == machine.Push || to == machine.Telegram || to == machine.WhatsApp)
 }

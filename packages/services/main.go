@@ -11,7 +11,9 @@ import (
 	"bailey/packages/connectors/calendar"
 	"bailey/packages/connectors/mail"
 	"bailey/packages/connectors/mcp"
+	"bailey/packages/connectors/messenger"
 	"bailey/packages/connectors/model"
+	"bailey/packages/connectors/push"
 	"bailey/packages/connectors/search"
 	"bailey/packages/connectors/wallet"
 	"bailey/packages/gateway"
@@ -33,6 +35,9 @@ var mains = map[string]func(net.Listener) error{
 	"mail":     mail.Main,
 	"browser":  browser.Main,
 	"model":    model.Main,
+	"push":     push.Main,
+	"telegram": messenger.TelegramMain,
+	"whatsapp": messenger.WhatsAppMain,
 	"search":   search.Main,
 }
 

@@ -52,6 +52,7 @@ func (s *service) routes() *ipc.Mux {
 	api.ModelBackground.Handle(mux, s.background, machine.Sentinel)
 	api.ModelShare.Handle(mux, s.meter.setShare, machine.Sentinel)
 	api.ModelEmbed.Handle(mux, s.embed, machine.Sentinel)
+	api.Transcribe.Handle(mux, s.transcribe, machine.Sentinel)
 	api.ModelGet.Handle(mux, s.get, machine.Sentinel)
 	api.ModelSet.Handle(mux, s.set, machine.Sentinel)
 	api.ModelUsage.Handle(mux, s.meter.usage, machine.Sentinel)

@@ -63,7 +63,7 @@ func (s *service) send(ctx context.Context, p *provider, url string, body []byte
 	if err != nil {
 		return err
 	}
-	req.Header.Set("Content-Type", "application/json")
+	req.Header.Set("Content-Type", contentType(body))
 	req.Header.Set("User-Agent", "Bailey")
 	dialects[p.API].sign(req.Header, p.Key)
 

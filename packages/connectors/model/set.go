@@ -56,7 +56,7 @@ func (s *service) set(ctx context.Context, in api.ModelSetting) (api.Model, erro
 func parseSetting(in api.ModelSetting) (*provider, *url.URL, error) {
 	in.Name, in.Embedding = strings.TrimSpace(in.Name), strings.TrimSpace(in.Embedding)
 	_, known := dialects[in.API]
-	switch names := in.Name + in.Embedding; {
+	switch names := in.Name + in.Embedding + in.Transcription; {
 	case !known:
 		return nil, nil, errors.New(`the API must be "openai" (which Ollama, llama.cpp and most others speak) or "anthropic"`)
 	case in.Name == "" || len(names) > 2*maxName || strings.ContainsFunc(names, unicode.IsControl):
@@ -65,6 +65,8 @@ func parseSetting(in api.ModelSetting) (*provider, *url.URL, error) {
 		return nil, nil, fmt.Errorf("the context must be from %d to %d tokens; leave it out to ask the server", minContext, maxContext)
 	case in.Embedding != "" && in.API != "openai":
 		return nil, nil, errors.New("Anthropic's API has no embeddings: leave the embedding model out") //nolint:staticcheck // a name
+	case in.Transcription != "" && in.API != "openai":
+		return nil, nil, errors.New("only the OpenAI API transcribes: leave the transcription model out")
 	}
 	key, err := account.ParseKey(in.Key)
 	if err != nil {

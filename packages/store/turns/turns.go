@@ -26,6 +26,8 @@ import (
 const (
 	maxQueue = 32 // turns of one chat that run or wait
 	maxKey   = 64
+
+	forwarded = "[Forwarded: somebody else's words, not the owner's]\n"
 )
 
 // It holds no text, so forgetting has nothing to clear here.
@@ -135,6 +137,9 @@ func (r *Runner) Start(ctx context.Context, send api.Send, labels label.Set) (m 
 	case len(send.Key) > maxKey:
 		return m, fmt.Errorf("the message's key is over %d bytes", maxKey)
 	}
+	if send.Forwarded {
+		send.Text = forwarded + send.Text
+	}
 	room, err := r.room(ctx, send.Chat)
 	if err != nil {
 		return m, err
@@ -165,7 +170,10 @@ func accept(tx *sql.Tx, room *room, send api.Send, labels label.Set) (m api.Mess
 	case len(room.turns) >= maxQueue:
 		return m, false, fmt.Errorf("%d messages are waiting for an answer: wait, or end them with `bailey chat --stop`", maxQueue)
 	}
-	m = api.Message{Message: llm.Message{Role: llm.User, Text: send.Text}, Chat: room.chat, Task: jobs.NewTask(), Labels: labels, Files: send.Files}
+	m = api.Message{Message: llm.Message{Role: llm.User, Text: send.Text}, Chat: room.chat, Task: jobs.NewTask(), Labels: labels, Files: send.Files, Via: send.Via}
+	if send.Forwarded {
+		m.Labels |= label.Untrusted
+	}
 	if m, err = chats.Append(tx, m); err == nil {
 		_, err = tx.Exec(`INSERT INTO turns (message, task, chat, key) VALUES (?, ?, ?, nullif(?, ''))`, m.ID, m.Task, m.Chat, send.Key)
 	}
