@@ -24,6 +24,7 @@ var cmdline = strings.Join([]string{
 	"lsm=landlock,lockdown,yama,bpf", "lockdown=integrity",
 	"slab_nomerge", "randomize_kstack_offset=on", "vsyscall=none", "debugfs=off",
 	"cryptomgr.notests",
+	"transparent_hugepage=never", // each small service would take its memory 2 MiB at a time
 	// The initramfs is the root. gokrazy wants root= all the same, and reads the
 	// boot partition that it derives from it: this names one that never exists.
 	"root=/dev/loop0p2", "rootfstype=tmpfs",

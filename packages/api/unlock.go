@@ -46,9 +46,10 @@ type Attestation struct {
 	Unlocks int64  `json:"unlocks"`          // how often this disk has been unlocked
 	Damage  string `json:"damage,omitempty"` // why the key sectors cannot be read
 
-	Restarting    bool    `json:"restarting,omitempty"`     // for an update, within seconds
-	Hardware      *Report `json:"hardware,omitempty"`       // of a confidential machine
-	HardwareError string  `json:"hardware_error,omitempty"` // why such a machine gave none
+	Kept          *SignedOrder `json:"kept,omitempty"`           // the owner's word for this release and Wrapped, if it came as an update
+	Restarting    bool         `json:"restarting,omitempty"`     // for an update, within seconds
+	Hardware      *Report      `json:"hardware,omitempty"`       // of a confidential machine
+	HardwareError string       `json:"hardware_error,omitempty"` // why such a machine gave none
 }
 
 // An Enrolment is the keys of a volume that is yet to be made.

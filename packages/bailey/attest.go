@@ -39,14 +39,7 @@ func manifestCommand() *cobra.Command {
 		Short: "Print the versions, digests and expected measurements of your image, or of that one",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				home, err := openHome()
-				if err != nil {
-					return err
-				}
-				args = []string{home.Image}
-			}
-			manifest, err := attest.ReadImage(args[0])
+			manifest, err := manifestOf(args)
 			if err != nil {
 				return err
 			}
@@ -55,6 +48,17 @@ func manifestCommand() *cobra.Command {
 			return out.Encode(manifest)
 		},
 	}
+}
+
+func manifestOf(files []string) (*attest.Image, error) {
+	if len(files) > 0 {
+		return attest.ReadImage(files[0])
+	}
+	home, err := openHome()
+	if err != nil {
+		return nil, err
+	}
+	return home.Release()
 }
 
 func readManifest(file string) (manifest *attest.Image, err error) {

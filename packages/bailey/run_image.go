@@ -11,7 +11,6 @@ import (
 	"github.com/google/renameio/v2"
 
 	"bailey/image"
-	"bailey/packages/attest"
 	"bailey/packages/owner"
 )
 
@@ -53,7 +52,7 @@ func ensureImage(ctx context.Context, home *owner.Home, o runOptions) error {
 // its date, so that a commit which changes none of its bytes changes no measurement.
 func imageFor(home *owner.Home, parts *image.Parts, public []byte) ([]byte, error) {
 	dated := *parts
-	if running, err := attest.ReadImage(home.Image); err == nil && running.Version == parts.Version {
+	if running, err := home.Release(); err == nil && running.Version == parts.Version {
 		dated.Released = max(0, running.Released.Unix())
 	}
 	_, noVM := os.Stat(vmIn(home.Dir).Dir)
@@ -81,7 +80,7 @@ func installImage(ctx context.Context, home *owner.Home, uki []byte, diskGiB int
 	if err != nil {
 		return err
 	}
-	if err := home.Update(func(st *owner.State) { st.Image, st.Next = "", nil }); err != nil {
+	if err := home.Update(func(st *owner.State) { st.Image, st.Followed, st.Next = "", nil, nil }); err != nil {
 		return err
 	}
 	if err := errors.Join(renameio.WriteFile(path, uki, 0o600), image.WriteDisk(vm.Disk(), uki, diskGiB)); err != nil {
@@ -95,7 +94,7 @@ func keepUnlockedImage(home *owner.Home) error {
 	vm := vmIn(home.Dir)
 	kept := filepath.Join(vm.Dir, unlockedImage)
 	uki, err := os.ReadFile(home.Image)
-	if _, noVM := os.Stat(vm.Disk()); noVM != nil {
+	if _, noVM := os.Stat(vm.Disk()); noVM != nil || home.Followed != nil {
 		return nil
 	}
 	if sameBytes(kept, uki) {

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"bailey/image"
-	"bailey/packages/attest"
 	"bailey/packages/owner"
 )
 
@@ -91,7 +90,7 @@ func outcomeText(o *owner.Outcome) string {
 // newer than the running one. Each gets one try, and it fails only if the
 // appliance is not ready afterwards.
 func updateIfNewer(ctx context.Context, home *owner.Home) (*owner.Outcome, error) {
-	running, err := attest.ReadImage(home.Image)
+	running, err := home.Release()
 	if err != nil {
 		return nil, err
 	}

@@ -29,10 +29,11 @@ var ErrNoAppliance = errors.New("there is no appliance yet: start one with `bail
 
 // State is what the owner knows of their appliance. Change it with Home.Update.
 type State struct {
-	Address string  `json:"address"` // HOST:PORT that leads to machine.TLSPort
-	AppURL  string  `json:"app_url"` // where a browser finds the app, such as http://127.0.0.1:8080
-	Image   string  `json:"image"`   // path of the UKI that the appliance should be running
-	Next    *Staged `json:"next,omitempty"`
+	Address  string        `json:"address"`            // HOST:PORT that leads to machine.TLSPort
+	AppURL   string        `json:"app_url"`            // where a browser finds the app, such as http://127.0.0.1:8080
+	Image    string        `json:"image"`              // path of the UKI that the appliance should be running
+	Followed *attest.Image `json:"followed,omitempty"` // takes its place after another computer has updated
+	Next     *Staged       `json:"next,omitempty"`
 
 	Config  string `json:"config,omitempty"`  // the file that the image was built from, if not the checkout's
 	Offered int64  `json:"offered,omitempty"` // the date of the newest release that `bailey run` has come across

@@ -105,11 +105,13 @@ func (k *keys) check() error {
 
 func (k keys) signer() ed25519.PrivateKey { return ed25519.NewKeyFromSeed(k.ClientKey) }
 
+func (k keys) verifier() ed25519.PublicKey { return ed25519.PublicKey(k.signer()[ed25519.SeedSize:]) }
+
 func (k keys) public() []byte {
 	data, _ := json.Marshal(api.Owner{ // strings and bytes always marshal
 		Version:   api.OwnerVersion,
 		Recipient: k.Recipient,
-		ClientKey: ed25519.PublicKey(k.signer()[ed25519.SeedSize:]),
+		ClientKey: k.verifier(),
 	})
 	return data
 }

@@ -30,7 +30,7 @@ type session struct {
 
 // attest connects and checks the quote against the owner's image, or the staged one.
 func (h *Home) attest(ctx context.Context, wait bool) (*session, error) {
-	image, err := attest.ReadImage(h.Image)
+	image, err := h.Release()
 	if err != nil {
 		return nil, err
 	}
@@ -41,6 +41,11 @@ func (h *Home) attest(ctx context.Context, wait bool) (*session, error) {
 	if err = s.verify(image); errors.Is(err, attest.ErrImage) && h.Next != nil {
 		if image, err = attest.ReadImage(h.Next.Image); err == nil {
 			s.staged, err = true, s.verify(image)
+		}
+	}
+	if errors.Is(err, attest.ErrImage) {
+		if followed, saveErr := h.follow(s); followed {
+			s.staged, err = false, saveErr
 		}
 	}
 	if err != nil {

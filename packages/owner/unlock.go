@@ -118,7 +118,8 @@ func (h *Home) unlock(ctx context.Context, opts Options) (result Result, err err
 			return result, err
 		}
 	}
-	if err = h.open(ctx, s, opts.RecoveryKey); err == nil && h.Next != nil && !s.Open {
+	restarted := !s.Open || s.Unlocks > h.Unlocks // another computer may have unlocked it
+	if err = h.open(ctx, s, opts.RecoveryKey); err == nil && h.Next != nil && restarted {
 		result.Update, err = h.settle(false)
 	}
 	return result, err

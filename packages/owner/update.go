@@ -93,7 +93,7 @@ func (h *Home) send(ctx context.Context, uki []byte, next keys, opts Options) (s
 	if err := durable.WriteFile(staged.Image, uki); err != nil {
 		return false, err
 	}
-	if err := h.change(func() { h.Next, h.nextKeys = staged, &next }); err != nil {
+	if err := h.change(func() { h.Next, h.nextKeys, h.Unlocks = staged, &next, s.Unlocks }); err != nil {
 		return false, err
 	}
 	return true, s.give(ctx, api.UpdateTry, order.Order{Inner: inner})
@@ -141,7 +141,7 @@ func (h *Home) try(ctx context.Context, s *session, opts Options) error {
 		failure = opts.Check(ctx, s.client)
 	}
 	if failure == nil {
-		if failure = s.give(ctx, api.UpdateEnd, order.Order{Inner: inner, Release: s.image}); failure == nil {
+		if failure = s.keep(ctx, inner, h.Next.Wrapped); failure == nil {
 			opts.say("It is healthy, and is kept. Restarting on your data...")
 			return nil
 		}
@@ -152,6 +152,38 @@ func (h *Home) try(ctx context.Context, s *session, opts Options) error {
 	opts.say("It failed. Going back to the old release...")
 	_ = s.give(ctx, api.UpdateEnd, order.Order{Inner: inner}) // if it cannot hear, it restarts by itself
 	return h.change(func() { h.Next.Failure = failure.Error() })
+}
+
+func (s *session) keep(ctx context.Context, inner, wrapped []byte) error {
+	kept, err := order.Order{Unlocks: s.Unlocks, Release: s.image, Wrapped: wrapped}.Sign(s.keys.signer())
+	if err != nil {
+		return err
+	}
+	return s.give(ctx, api.UpdateEnd, order.Order{Inner: inner, Release: s.image, Kept: &kept})
+}
+
+// follow pins a release that another computer with the same keys has kept since
+// this one last unlocked. It reports whether the machine runs such a one.
+func (h *Home) follow(s *session) (bool, error) {
+	if s.Kept == nil {
+		return false, nil
+	}
+	o, err := order.Open(*s.Kept, h.keys.verifier())
+	if genuine := err == nil && o.Call == "" && o.Release != nil; !genuine || o.Unlocks < h.Unlocks {
+		return false, nil
+	}
+	if running := s.verify(o.Release) == nil && s.TPM == h.TPM; !running {
+		return false, nil
+	}
+	return true, h.change(func() { h.Followed, h.Wrapped, h.Unlocks, h.Next = o.Release, o.Wrapped, o.Unlocks, nil })
+}
+
+// Release returns the manifest of what the appliance should be running.
+func (h *Home) Release() (*attest.Image, error) {
+	if h.Followed != nil {
+		return h.Followed, nil
+	}
+	return attest.ReadImage(h.Image)
 }
 
 // settle makes the staged release the pinned one, or forgets it. Either way one image is retired.
@@ -166,7 +198,7 @@ func (h *Home) settle(kept bool) (*Outcome, error) {
 	}
 	err := h.change(func() {
 		if kept {
-			h.Image, h.Wrapped, h.keys = next.Image, next.Wrapped, *h.nextKeys
+			h.Image, h.Followed, h.Wrapped, h.keys = next.Image, nil, next.Wrapped, *h.nextKeys
 		}
 		h.Next, h.nextKeys = nil, nil
 	})

@@ -8,6 +8,7 @@ import (
 
 	"filippo.io/age"
 
+	"bailey/packages/api"
 	"bailey/packages/vault/keyring"
 	"bailey/packages/vault/sectors"
 	"bailey/packages/vault/tpm"
@@ -27,6 +28,8 @@ type lock struct {
 	Sealed  tpm.Sealed   `json:"sealed"`         // an age identity
 	Also    []tpm.Sealed `json:"also,omitempty"` // the same, for other ways in which the firmware may start the release
 	Wrapped []byte       `json:"wrapped"`        // to that identity, and then to the owner
+
+	Kept *api.SignedOrder `json:"kept,omitempty"` // see order.Order
 }
 
 // A header holds the root for each way in. It is read from the unencrypted disk, so
@@ -117,7 +120,7 @@ func newLock(r root, recipient string, seal func([]byte) ([]tpm.Sealed, error)) 
 		return lock{}, err
 	}
 	wrapped, err := wrap.To(owner, inner)
-	return lock{sealed[0], sealed[1:], wrapped}, err
+	return lock{Sealed: sealed[0], Also: sealed[1:], Wrapped: wrapped}, err
 }
 
 // unseal takes the TPM's layer off what the owner has sent.

@@ -27,7 +27,7 @@ func (v *Vault) attest(ctx context.Context, binding []byte) (a api.Attestation, 
 	if err != nil {
 		a.Damage = err.Error()
 	} else if h != nil {
-		a.Wrapped, a.Unlocks = h.Wrapped, h.Unlocks
+		a.Wrapped, a.Unlocks, a.Kept = h.Wrapped, h.Unlocks, h.Kept
 	}
 	return a, nil
 }

@@ -146,6 +146,7 @@ func (v *Vault) endTrial(ctx context.Context, t task) (ipc.None, error) {
 			return ipc.None{}, errors.Join(err, v.reboot(ctx, false))
 		}
 		t.header.lock, t.header.Next = *t.header.Next, nil
+		t.header.Kept = t.Kept
 		if err := v.writeHeader(t.header); err != nil {
 			return ipc.None{}, err
 		}

@@ -83,6 +83,41 @@ func TestUpdatesNeedNoRecoveryKeyAndRetireTheOldRelease(t *testing.T) {
 	a.sendsNoKey(owner.Options{Older: true}, "not running exactly your image")
 }
 
+func TestAnotherComputerFollowsOnlyTheOwnersLaterUpdates(t *testing.T) {
+	a, _ := enrolled(t)
+	key, first, second := a.dataKey(), a.home, a.copyOfHome()
+	a.mustInstall(200, false)
+	imageB, diskB := a.image, a.disk.bytes()
+	a.mustInstall(300, false)
+	imageC, diskC := a.image, a.disk.bytes()
+
+	a.home = second
+	a.boot()
+	h := must(a.vault.Load().readHeader())
+	h.Kept.Signature[0] ^= 1
+	check(a.vault.Load().writeHeader(h))
+	a.sendsNoKey(plain, "not running exactly your image")
+	a.disk.put(diskC)
+	a.mustUnlock(plain)
+	a.wantRunning(300, key)
+
+	a.image = imageB
+	a.disk.put(diskB)
+	a.boot()
+	for _, a.home = range []*owner.Home{first, second} {
+		a.sendsNoKey(owner.Options{Older: true}, "not running exactly your image")
+	}
+
+	a.image = imageC
+	a.disk.put(diskC)
+	a.boot()
+	a.mustUnlock(owner.Options{Older: true})
+	a.mustInstall(300, true) // which shuts the first computer out
+	a.boot()
+	a.home = first
+	a.sendsNoKey(plain, "built for another owner")
+}
+
 func TestAnUpdateIsSealedForFirmwareThatTriesOtherOptionsFirst(t *testing.T) {
 	a := newAppliance(t)
 	a.failedOptions = 2

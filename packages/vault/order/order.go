@@ -21,6 +21,11 @@ type Order struct {
 	Release     *attest.Image `json:"release,omitempty"`      // to stage, or to keep; none ends a trial in the old release
 	Recipient   string        `json:"recipient,omitempty"`    // the owner of the release to stage
 	RecoveryKey string        `json:"recovery_key,omitempty"` // the new one
+
+	// Kept comes with a release to keep. It is an order for no call, with only Unlocks, Release and
+	// Wrapped, and lies on the disk, so that the owner's other computers learn of the update.
+	Kept    *api.SignedOrder `json:"kept,omitempty"`
+	Wrapped []byte           `json:"wrapped,omitempty"`
 }
 
 // prefix names the format, and keeps these signatures apart from the key's in TLS.
