@@ -39,8 +39,8 @@ type verdict struct {
 	Fact int64 `json:"fact"`
 }
 
-func (m *Memory) extract(ctx context.Context, input string) (findings, error) {
-	answer, err := ask.Text(ctx, ask.Connector(m.Services), "extract", input)
+func extract(ctx context.Context, model ask.Model, input string) (findings, error) {
+	answer, err := ask.Text(ctx, model, "extract", input)
 	if err != nil {
 		return findings{}, err
 	}

@@ -28,12 +28,16 @@ const (
 // Tidy is the hourly pass: it learns from the owner's new messages. The model
 // is shown only their words and the facts that came from them, so nothing in a
 // page or a mail can steer it.
-func (m *Memory) Tidy(ctx context.Context) (total api.Tidied, err error) {
+func (m *Memory) Tidy(ctx context.Context) (api.Tidied, error) {
+	return m.tidy(ctx, ask.Connector(m.Services))
+}
+
+func (m *Memory) tidy(ctx context.Context, model ask.Model) (total api.Tidied, err error) {
 	err = m.gate.do(ctx, func(ctx context.Context) error {
 		m.passing.Lock()
 		defer m.passing.Unlock()
 		for range maxBatches {
-			if more, err := m.passBatch(ctx, &total); !more {
+			if more, err := m.passBatch(ctx, model, &total); !more {
 				return err
 			}
 		}
@@ -48,7 +52,7 @@ type batch struct {
 	known    []api.Fact
 }
 
-func (m *Memory) passBatch(ctx context.Context, total *api.Tidied) (more bool, err error) {
+func (m *Memory) passBatch(ctx context.Context, model ask.Model, total *api.Tidied) (more bool, err error) {
 	var b batch
 	b.messages, err = db.Get(ctx, m.DB, func(tx *sql.Tx) ([]api.Message, error) {
 		after, err := items.Mark[int64](tx, passMark)
@@ -64,7 +68,7 @@ func (m *Memory) passBatch(ctx context.Context, total *api.Tidied) (more bool, e
 	if err != nil {
 		return false, err
 	}
-	found, err := m.extract(ctx, input)
+	found, err := extract(ctx, model, input)
 	if errors.Is(err, ask.ErrMalformed) {
 		m.malformed++
 	}

@@ -127,6 +127,9 @@ func (r *rig) services() http.Handler {
 		return api.Model{Context: tokens, Embedding: "small"}, nil
 	}, store)
 	api.ModelChat.Handle(mux, r.chat, store)
+	api.ModelBackground.Handle(mux, func(ctx context.Context, in api.Background, emit func(llm.Event) error) error {
+		return r.chat(ctx, in.Request, emit)
+	}, store)
 	api.ModelEmbed.Handle(mux, func(_ context.Context, texts []string) (e api.Embeddings, _ error) {
 		if r.embed == nil {
 			return e, ipc.Errorf(api.CodeNoModel, "no model")

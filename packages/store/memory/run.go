@@ -11,6 +11,7 @@ import (
 
 	"bailey/packages/api"
 	"bailey/packages/ipc"
+	"bailey/packages/store/ask"
 	"bailey/packages/store/db"
 	"bailey/packages/store/items"
 )
@@ -96,7 +97,7 @@ func (m *Memory) Upkeep(ctx context.Context) error {
 	if !hourly {
 		return err
 	}
-	_, err = m.Tidy(ctx)
+	_, err = m.tidy(ctx, ask.Background(m.Services, "memory"))
 	return err
 }
 
