@@ -54,6 +54,8 @@ func (a Areas) Library(ctx context.Context, q api.LibraryQuery) ([]api.LibraryEn
 			}
 		}
 	}
-	slices.SortFunc(found, func(a, b api.LibraryEntry) int { return cmp.Or(b.Time.Compare(a.Time), strings.Compare(a.Name, b.Name)) })
+	slices.SortFunc(found, func(a, b api.LibraryEntry) int {
+		return cmp.Or(b.Time.Compare(a.Time), strings.Compare(a.Name, b.Name))
+	})
 	return found[:min(len(found), cmp.Or(q.Limit, 200))], nil
 }

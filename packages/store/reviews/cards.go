@@ -73,7 +73,7 @@ func (v *Reviewer) await(ctx context.Context, id string) error {
 	}
 	jobs.EndTask(context.WithoutCancel(ctx), v.Services, asker.Task)
 	if waiting.Err() != nil && err != nil {
-		return nil //nolint:nilerr // it was closed, or a forgetting has begun
+		return nil // it was closed, or a forgetting has begun
 	}
 	_, unsaved := findings.Write(context.WithoutCancel(ctx), v.DB, id, routine.Origins{}, func(f *finding) {
 		switch {
