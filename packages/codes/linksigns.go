@@ -26,7 +26,10 @@ func (t *text) weighLink(l span, m message) *Suspect {
 	pieces := strings.FieldsFunc(address, func(r rune) bool { return strings.ContainsRune("/?&=#", r) })
 	readable := strings.ToLower(strings.Join(slices.DeleteFunc(pieces, randomPiece().MatchString), "/"))
 	entering, ordinary := entryPath().MatchString(readable), ordinaryPath().MatchString(readable)
-	confirming := confirmPath().MatchString(readable)
+	confirming, titled := confirmPath().MatchString(readable), slug().MatchString(readable)
+	if titled && !keyed && !random && (ordinary || size < 8) {
+		return nil // an article's title and number, whatever it is about
+	}
 	label, near := t.label(l), t.near(l, 200, 160)
 	if !entering && !confirming && (label|near|m.subject)&(plainly|hush|unasked|lapse|confirm|guard) == 0 && (label|m.subject)&(own|pointer) == 0 && !t.foreign(l) {
 		return nil // nothing speaks of getting in
@@ -54,7 +57,7 @@ func (t *text) weighLink(l span, m message) *Suspect {
 	x.note("-the subject is something else", m.subject&(keep|topic|notice) != 0 && m.subject&(secret|code) == 0)
 	x.note("-has a short token", size < 8 && !keyed)
 	x.note("-its address names something ordinary", ordinary)
-	x.note("-its address is a title", slug().MatchString(readable))
+	x.note("-its address is a title", titled)
 	x.note("-is part of a campaign", campaign().MatchString(string(t.runes[l.start:l.end])))
 	x.note("-is in a question", t.asks(l))
 	return x
