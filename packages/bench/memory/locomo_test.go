@@ -120,11 +120,14 @@ func measure(t testing.TB, a *testworld.Appliance, conversations map[string]*con
 	client := a.Client(t)
 	for _, name := range slices.Sorted(maps.Keys(conversations)) {
 		a.Pipe(t, conversations[name].lines, "memory", "import", "/dev/stdin")
+		var one score
 		for _, q := range conversations[name].questions {
 			hits := must(api.MemorySearch.Do(t.Context(), client, api.MemoryQuery{Text: q.Question, Limit: 10}))
+			one.add(q, hits)
 			all.add(q, hits)
 			parts[slices.Contains(tuning, name)].add(q, hits)
 		}
+		t.Logf("%s: %v", name, one)
 		a.Run(t, "memory", "reset", "--yes")
 	}
 	t.Logf("\ntuned on: %v\nheld out: %v\nall:      %v", parts[true], parts[false], all)

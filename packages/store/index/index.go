@@ -3,9 +3,7 @@
 package index
 
 import (
-	"encoding/binary"
 	"math"
-	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -72,29 +70,6 @@ type tail struct {
 	time time.Time
 }
 
-// postings lists the documents that hold a term. Each is a varint: its
-// distance from the one before, and in the low two bits its count up to 4.
-type postings struct {
-	data       []byte
-	last, docs int32
-}
-
-func (p *postings) add(doc int32, count int) {
-	p.data = binary.AppendUvarint(p.data, uint64(doc-p.last)<<2|uint64(min(count, 4)-1))
-	p.last = doc
-	p.docs++
-}
-
-func (p *postings) all(yield func(doc int32, count float32) bool) {
-	for data, doc := p.data, int32(0); len(data) > 0; {
-		v, n := binary.Uvarint(data)
-		data, doc = data[n:], doc+int32(v>>2)
-		if !yield(doc, float32(v&3+1)) {
-			return
-		}
-	}
-}
-
 // New returns an empty index.
 func New() *Index {
 	return &Index{
@@ -111,16 +86,19 @@ func (x *Index) Add(d Doc) int32 {
 	n := int32(len(x.docs))
 	folded := words.Fold(d.Text)
 	entry := doc{key: d.Key, prev: none, next: none, speaker: x.speaker(d.Speaker), day: dayOf(d.Time), traits: traitsOfEnd(folded)}
-	terms := x.scratch.numbers[:0]
-	for word := range words.Split(folded) {
-		if term := x.term(word); term != none {
-			terms = append(terms, term)
-			entry.traits |= traitsOf(word)
+	uses := x.scratch.uses[:0]
+	for sentence := range words.Sentences(folded) {
+		asked := strings.Contains(sentence, "?")
+		for word := range words.Split(sentence) {
+			if term := x.term(word); term != none {
+				uses = append(uses, useOf(term, asked))
+				entry.traits |= traitsOf(word)
+			}
 		}
 	}
-	entry.length = uint16(min(len(terms), math.MaxUint16))
-	x.post(n, terms)
-	x.scratch.numbers = terms
+	entry.length = uint16(min(len(uses), math.MaxUint16))
+	x.post(n, uses)
+	x.scratch.uses = uses
 	x.link(n, &entry, d)
 	x.docs = append(x.docs, entry)
 	x.length += int(entry.length)
@@ -129,16 +107,6 @@ func (x *Index) Add(d Doc) int32 {
 
 // Remove keeps document n out of all results.
 func (x *Index) Remove(n int32) { x.docs[n].traits |= removed }
-
-func (x *Index) post(doc int32, terms []int32) {
-	slices.Sort(terms)
-	for start, i := 0, 1; i <= len(terms); i++ {
-		if i == len(terms) || terms[i] != terms[start] {
-			x.postings[terms[start]].add(doc, i-start)
-			start = i
-		}
-	}
-}
 
 // link puts document n in its thread's current episode, or in a new one.
 func (x *Index) link(n int32, entry *doc, d Doc) {
@@ -172,7 +140,7 @@ func (x *Index) term(word string) int32 {
 	if !ok {
 		term = int32(len(x.postings))
 		x.stems[stem] = term
-		x.postings = append(x.postings, postings{})
+		x.postings = append(x.postings, postings{filler: words.Filler(word)})
 		if p := prefix(stem); p != "" && len(x.related[p]) < maxRelated {
 			x.related[p] = append(x.related[p], term)
 		}

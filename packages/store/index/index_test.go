@@ -34,6 +34,34 @@ func TestAnAnswerIsFoundByItsQuestion(t *testing.T) {
 	}
 }
 
+func TestTellingRanksAboveAsking(t *testing.T) {
+	if got := first(t, "oboe", "a 2026-01-01 Bo Oboe again. Any tea? Fine.", "b 2026-01-01 Bo Tea again. Any oboe? Fine."); got[:4] != "Oboe" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestWordsThatStandTogetherRankHigher(t *testing.T) {
+	for _, query := range []string{"garden party", "party in the garden"} {
+		if got := first(t, query, "a 2026-01-01 Bo Garden party, dull work", "b 2026-01-01 Bo Garden work, dull party"); got != "Garden party, dull work" {
+			t.Errorf("%s: got %q", query, got)
+		}
+	}
+}
+
+func TestAQueryIsAddressedToTheSpeakerThatItNames(t *testing.T) {
+	x := index.New()
+	x.Add(index.Doc{Speaker: "Ann Lee", Text: "Hello, Bo"})
+	for query, want := range map[string]string{
+		"Where did Ann Lee leave her keys?": "Where did you leave your keys?",
+		"What is Ann’s job?":                "What is your job?",
+		"Where did Bo leave his keys?":      "Where did Bo leave his keys?",
+	} {
+		if got := x.Addressed(query); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
 func TestADateInTheQueryPicksTheTime(t *testing.T) {
 	lines := []string{"a 2025-03-05 Bo Dinner one", "a 2026-03-05 Bo Dinner two", "a 2026-03-20 Bo Dinner three", "a 2026-08-01 Bo Dinner four"}
 	for date, want := range map[string]string{

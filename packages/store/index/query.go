@@ -1,7 +1,6 @@
 package index
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -24,6 +23,7 @@ type concept struct {
 	term    int32 // none if only related terms occur
 	related []int32
 	weight  float32
+	beside  [2]mark // the tags of the words before and after it
 }
 
 // vague stems frame a question, and say little about its answer.
@@ -63,22 +63,41 @@ func (x *Index) parse(text string) query {
 			q.concepts = append(q.concepts, c)
 		}
 	}
+	for i := 1; i < len(q.concepts); i++ {
+		if a, b := &q.concepts[i-1], &q.concepts[i]; x.topical(a.term) && x.topical(b.term) {
+			a.beside[1], b.beside[0] = tag(b.term), tag(a.term)
+		}
+	}
 	return q
 }
 
-// Topic returns a query without the speakers' names, for embedding: a model
-// would take a name for the topic, and find the greetings that hold it.
-func (x *Index) Topic(text string) string {
-	kept := slices.DeleteFunc(strings.Fields(text), func(field string) bool {
-		terms := words.Terms(field)
-		if len(terms) != 1 {
-			return false
+func (x *Index) topical(term int32) bool { return term != none && x.named[term] == nil }
+
+// Addressed returns a query as it would be put to the speakers that it names,
+// for embedding: a model would take a name for the topic, and find the
+// greetings that hold it.
+func (x *Index) Addressed(text string) string {
+	fields := strings.Fields(text)
+	named := false
+	for i, field := range fields {
+		folded, terms := words.Fold(field), words.Terms(field)
+		if named && possessives()[folded] {
+			fields[i] = "your"
 		}
-		term, ok := x.stems[terms[0]]
-		return ok && x.named[term] != nil
-	})
-	return cmp.Or(strings.Join(kept, " "), text)
+		if len(terms) != 1 {
+			continue
+		}
+		if term, ok := x.stems[terms[0]]; ok && x.named[term] != nil {
+			named, fields[i] = true, "you"
+			if strings.Contains(folded, "'") {
+				fields[i] = "your"
+			}
+		}
+	}
+	return strings.Join(slices.Compact(fields), " ")
 }
+
+var possessives = words.Set(`his her their`)
 
 // respellings finds "roadtrip" for "road trip", and the reverse.
 func (x *Index) respellings(all []string) (more []string) {

@@ -16,7 +16,8 @@ type Hit struct {
 // scratch is memory that searches share, so that they make no garbage.
 type scratch struct {
 	numbers                      []int32
-	counts, scores               tally // by document
+	uses                         []use
+	counts, scores, pairs        tally // by document
 	episodeCounts, episodeScores tally
 }
 
@@ -85,12 +86,16 @@ func (q *query) greatestGain() float32 {
 func (x *Index) scorer(q query) func(int32) float32 {
 	s := &x.scratch
 	s.scores.reset(len(x.docs))
+	s.pairs.reset(len(x.docs))
 	s.episodeScores.reset(len(x.episodes))
 	for _, c := range q.concepts {
 		x.match(c)
 	}
 	s.scores.scale()
 	s.episodeScores.scale()
+	for _, n := range s.pairs.touched {
+		s.scores.add(n, forPairs*s.pairs.sums[n]/(s.pairs.sums[n]+saturation))
+	}
 	day, nearness := int32(math.MinInt32), float32(0)
 	mean := x.meanLength()
 	return func(n int32) float32 {
@@ -128,11 +133,11 @@ func (x *Index) match(c concept) {
 	s.episodeCounts.reset(len(x.episodes))
 	var docs float32
 	if c.term != none {
-		docs = x.count(c.term, 1)
+		docs = x.count(c.term, 1, c.beside)
 	}
 	for _, term := range c.related {
 		if term != c.term {
-			docs += x.count(term, relatedWord)
+			docs += x.count(term, relatedWord, c.beside)
 		}
 	}
 	weight := c.weight * (anyWord + rarity(docs, len(x.docs)))
@@ -153,40 +158,55 @@ func rarity(holders float32, all int) float32 {
 	return float32(math.Log1p(float64((float32(all) - holders + .5) / (holders + .5))))
 }
 
-// count credits a term to the documents that hold it, and in part to their
-// neighbours: an answer seldom repeats the words of its question.
-func (x *Index) count(term int32, share float32) (docs float32) {
+// count credits a term to the documents that hold it, and a pair to those where
+// it is followed by a word that stands beside it in the query.
+func (x *Index) count(term int32, share float32, beside [2]mark) (docs float32) {
 	s, mean := &x.scratch, x.meanLength()
 	common := x.postings[term].docs > commonDocs
-	for n, count := range x.postings[term].all {
+	for n, marks := range x.postings[term].all {
 		d := &x.docs[n]
 		if d.traits&removed != 0 {
 			continue
 		}
+		var own float32
+		paired := false
+		for _, m := range marks {
+			own += 1 - earned(1-inOwnQuestion, m&inQuestion != 0)
+			m &^= inQuestion
+			paired = paired || m != 0 && (m == beside[0] || m == beside[1])
+		}
+		if paired {
+			s.pairs.add(n, share)
+			x.creditNeighbours(&s.pairs, d, share)
+		}
 		docs += share
-		s.episodeCounts.add(d.episode, share*count)
-		count *= share / (1 - lengthNorm + lengthNorm*float32(d.length)/mean)
-		if s.counts.add(n, count); common {
-			continue
-		}
-		if d.next != none {
-			if d.traits&asks != 0 {
-				s.counts.add(d.next, count*inAnswer)
-			} else {
-				s.counts.add(d.next, count*inNext)
-			}
-			if second := x.docs[d.next].next; second != none {
-				s.counts.add(second, count*inSecondNext)
-			}
-		}
-		if d.prev != none {
-			s.counts.add(d.prev, count*inPrev)
-			if second := x.docs[d.prev].prev; second != none {
-				s.counts.add(second, count*inSecondPrev)
-			}
+		s.episodeCounts.add(d.episode, share*float32(len(marks)))
+		each := share / (1 - lengthNorm + lengthNorm*float32(d.length)/mean)
+		if s.counts.add(n, each*own); !common {
+			x.creditNeighbours(&s.counts, d, each*float32(len(marks)))
 		}
 	}
 	return docs
+}
+
+// creditNeighbours gives them a part of what d has: an answer seldom repeats the words of its question.
+func (x *Index) creditNeighbours(t *tally, d *doc, count float32) {
+	if d.next != none {
+		if d.traits&asks != 0 {
+			t.add(d.next, count*inAnswer)
+		} else {
+			t.add(d.next, count*inNext)
+		}
+		if second := x.docs[d.next].next; second != none {
+			t.add(second, count*inSecondNext)
+		}
+	}
+	if d.prev != none {
+		t.add(d.prev, count*inPrev)
+		if second := x.docs[d.prev].prev; second != none {
+			t.add(second, count*inSecondPrev)
+		}
+	}
 }
 
 // best returns the n of docs that score highest; of equals, the later added.

@@ -101,11 +101,8 @@ func (x *Index) SearchWith(text string, v Vector, n int, load func(keys []int64)
 		if !ok {
 			own = x.scratch.scores.sums[doc] // a document that has no vector is not the worse for it
 		}
-		before := float32(forNeighboursLike)
-		if d.prev != none && x.docs[d.prev].traits&asks != 0 {
-			before = forQuestionsLike
-		}
-		meaning := forMeaning*own + before*likeness[d.prev] + forNeighboursLike*likeness[d.next] + forEpisodesLike*episodes[d.episode]
+		asked := d.prev != none && x.docs[d.prev].traits&asks != 0
+		meaning := forMeaning*own + earned(forQuestionsLike, asked)*likeness[d.prev] + forEpisodesLike*episodes[d.episode]
 		return byWords(doc) - wordsYield*x.scratch.scores.sums[doc] + meaning
 	})
 	return x.spread(hits)[:min(n, len(hits))], nil

@@ -19,8 +19,10 @@ const (
 	speakerWord = .3
 )
 
-// What a document's word counts for in its neighbours.
+// What a document's word counts for in it and in its neighbours, next to 1.
 const (
+	inOwnQuestion = .3 // the document itself, if it only asks about it
+
 	inAnswer     = .8 // the next, if the document has a question
 	inNext       = .3
 	inSecondNext = .25
@@ -33,6 +35,7 @@ const (
 // What a document gains besides.
 const (
 	forEpisode  = .2  // times the BM25 of its episode
+	forPairs    = .15 // at most, for words that stand together as in the query
 	forPeriod   = 1.4 // times its nearness to the date in the query
 	forSpeaker  = .4  // the query names its speaker
 	forWhen     = .25 // it gives a time, and the query asks for one
@@ -53,10 +56,9 @@ const (
 
 // What the likeness of embeddings counts for.
 const (
-	forMeaning        = .5
-	forQuestionsLike  = .25 // that of the question before the document
-	forNeighboursLike = .05
-	forEpisodesLike   = .2 // that of the best in its episode
+	forMeaning       = .5
+	forQuestionsLike = .25 // that of the question before the document
+	forEpisodesLike  = .2  // that of the best in its episode
 
 	wordsYield  = .2   // the share of BM25 that makes way for it: both reward the same words
 	forCrowding = -.05 // for each better hit of the same episode

@@ -3,11 +3,13 @@ package memory_test
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"bailey/instance"
 	"bailey/packages/api"
 	"bailey/packages/store/ask"
 	"bailey/packages/store/memory"
@@ -92,6 +94,23 @@ func TestAMalformedAnswerChangesNothing(t *testing.T) {
 	}
 	if len(r.facts()) != 0 || r.pass(object{"facts": []object{{"text": "Likes tea", "quote": "I like tea"}}}).Learned != 1 {
 		t.Error("a malformed answer stored a fact, or used up its message")
+	}
+}
+
+// Small models copy the prompt's example, or make up messages.
+func TestAnAnswerThatCopiesOrInventsLeavesNoFactOrNote(t *testing.T) {
+	r := newRig(t)
+	example := regexp.MustCompile(`(?s)\{"facts.*?\}\n`).FindString(instance.Prompt("extract"))
+	for _, answer := range []string{
+		example, strings.ReplaceAll(example, `"quote": "…"`, `"quote": "I like tea"`),
+		`{"facts": [{"text": "Has no car", "quote": "I sold the car"}], "note": "The owner sold the car."}`,
+	} {
+		r.say("I like tea.")
+		r.answer = func(context.Context, string, string) string { return answer }
+		must(r.Tidy(t.Context()))
+		if hits := r.search("owner car tea"); len(r.facts()) != 0 || slices.ContainsFunc(hits, func(h api.MemoryHit) bool { return h.Kind != "message" }) {
+			t.Errorf("%s left %+v", answer, hits)
+		}
 	}
 }
 

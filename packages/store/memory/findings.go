@@ -80,6 +80,9 @@ func (b batch) shown(id int64) bool {
 // apply stores the findings whose quotes are the owner's.
 func (b batch) apply(tx *sql.Tx, found findings, zone *time.Location, total *api.Tidied) error {
 	total.Messages += len(b.messages)
+	if b.invents(found) {
+		found.Note = "" // it has no quote of its own to check
+	}
 	for _, f := range found.Facts {
 		source, quote, ok := b.check(f.evidence)
 		if !ok {
@@ -101,6 +104,21 @@ func (b batch) apply(tx *sql.Tx, found findings, zone *time.Location, total *api
 		b.judge(found.Confirm, &total.Confirmed, total, func(id int64, m api.Message) error { return items.Confirm(tx, id, m.Time, m.ID) }),
 		b.judge(found.End, &total.Ended, total, func(id int64, m api.Message) error { return items.End(tx, id, m.Time) }),
 		b.note(tx, found.Note, zone))
+}
+
+// invents reports whether the answer quotes words that the owner never wrote.
+func (b batch) invents(found findings) bool {
+	var cited []evidence
+	for _, f := range found.Facts {
+		cited = append(cited, f.evidence)
+	}
+	for _, v := range slices.Concat(found.Confirm, found.End) {
+		cited = append(cited, v.evidence)
+	}
+	return slices.ContainsFunc(cited, func(e evidence) bool {
+		_, _, ok := b.check(e)
+		return !ok && words.Any(e.Quote)
+	})
 }
 
 func (b batch) judge(verdicts []verdict, count *int, total *api.Tidied, apply func(int64, api.Message) error) error {

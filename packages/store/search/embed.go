@@ -51,7 +51,7 @@ func (s *Searcher) embedQuery(ctx context.Context, text string) index.Vector {
 		return nil
 	}
 	s.mu.Lock()
-	text = s.index.Topic(text)
+	text = s.index.Addressed(text)
 	s.mu.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, queryPatience)
 	defer cancel()
