@@ -4,6 +4,7 @@ package index
 
 import (
 	"math"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -87,7 +88,11 @@ func (x *Index) Add(d Doc) int32 {
 	folded := words.Fold(d.Text)
 	entry := doc{key: d.Key, prev: none, next: none, speaker: x.speaker(d.Speaker), day: dayOf(d.Time), traits: traitsOfEnd(folded)}
 	uses := x.scratch.uses[:0]
-	for sentence := range words.Sentences(folded) {
+	sentences := []string{folded} // with no question in it, they need not be told apart
+	if entry.traits&asks != 0 {
+		sentences = slices.Collect(words.Sentences(folded))
+	}
+	for _, sentence := range sentences {
 		asked := strings.Contains(sentence, "?")
 		for word := range words.Split(sentence) {
 			if term := x.term(word); term != none {

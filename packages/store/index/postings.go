@@ -14,6 +14,16 @@ const inQuestion mark = 1 << 7 // its sentence is one
 // tag stands for a term in a mark. Many terms share one, and none has 0.
 func tag(term int32) mark { return mark(1 + term%127) }
 
+// read returns how many uses are in questions, and whether any is followed by one of two tags.
+func read(marks []mark, tags [2]mark) (asked float32, followed bool) {
+	for _, m := range marks {
+		asked += earned(1, m&inQuestion != 0)
+		next := m &^ inQuestion
+		followed = followed || next != 0 && (next == tags[0] || next == tags[1])
+	}
+	return asked, followed
+}
+
 // A use is a term, and in the low byte its mark.
 type use uint32
 

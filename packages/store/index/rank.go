@@ -168,22 +168,20 @@ func (x *Index) count(term int32, share float32, beside [2]mark) (docs float32) 
 		if d.traits&removed != 0 {
 			continue
 		}
-		var own float32
-		paired := false
-		for _, m := range marks {
-			own += 1 - earned(1-inOwnQuestion, m&inQuestion != 0)
-			m &^= inQuestion
-			paired = paired || m != 0 && (m == beside[0] || m == beside[1])
+		count := float32(len(marks))
+		docs += share
+		s.episodeCounts.add(d.episode, share*count)
+		each := share / (1 - lengthNorm + lengthNorm*float32(d.length)/mean)
+		if common {
+			s.counts.add(n, each*count)
+			continue
 		}
+		asked, paired := read(marks, beside)
+		s.counts.add(n, each*(count-asked*(1-inOwnQuestion)))
+		x.creditNeighbours(&s.counts, d, each*count)
 		if paired {
 			s.pairs.add(n, share)
 			x.creditNeighbours(&s.pairs, d, share)
-		}
-		docs += share
-		s.episodeCounts.add(d.episode, share*float32(len(marks)))
-		each := share / (1 - lengthNorm + lengthNorm*float32(d.length)/mean)
-		if s.counts.add(n, each*own); !common {
-			x.creditNeighbours(&s.counts, d, each*float32(len(marks)))
 		}
 	}
 	return docs

@@ -29,7 +29,7 @@ const (
 	inPrev       = .35
 	inSecondPrev = .2
 
-	commonDocs = 4000 // a word in more documents says little of their neighbours, and costs the most
+	commonDocs = 4000 // a word in more documents says little and costs the most: it is only counted
 )
 
 // What a document gains besides.
