@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"bailey/packages/api"
+	"bailey/packages/gateway/notice"
 	"bailey/packages/ipc"
 	"bailey/packages/machine"
 	"bailey/packages/tunnel"
@@ -44,6 +45,12 @@ func Main(l net.Listener) error {
 		}
 		if err != nil { // the gateway stays up, to say so to the owner
 			log.Print("nothing goes to the owner's phone: ", err)
+		}
+	}()
+	go func() {
+		s := notice.Sender{Services: local, Unlocked: machine.Unlocked, Web: notice.PublicWeb(), SentMark: machine.Gateway.Dir() + "/notice-sent", Wait: notice.Grace}
+		if err := s.Run(context.Background()); err != nil {
+			log.Print("tell the owner that the machine is locked: ", err)
 		}
 	}()
 	return <-failed

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"context"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -19,6 +20,7 @@ import (
 
 	"bailey/packages/durable"
 	"bailey/packages/gateway/courier"
+	"bailey/packages/gateway/notice"
 	"bailey/packages/ipc"
 )
 
@@ -61,6 +63,8 @@ func (g *Gateway) state() (*state, error) {
 		certificates: &certificates{dir: filepath.Join(g.StateDir, "acme"), web: g.Web, addresses: addresses, managers: map[string]*autocert.Manager{}},
 		courier:      courier.New(courier.Config{Services: g.Services, Dir: g.StateDir, AppURL: addresses.first, Subscribed: logins.subscribed}),
 	}
+	c := g.kept.courier
+	c.PushChanged = func(ctx context.Context) error { return notice.Prepare(ctx, g.Services, len(c.PushAccounts()) > 0) }
 	return g.kept, nil
 }
 

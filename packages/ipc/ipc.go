@@ -11,6 +11,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
+	"syscall"
 )
 
 // MaxRequest bounds the JSON part of a request.
@@ -90,5 +92,13 @@ const (
 func WriteError(w http.ResponseWriter, status int, err error) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(frame[None]{Error: err.Error(), Code: Code(err)}) // the caller may be gone
+	_ = json.NewEncoder(w).Encode(frame[None]{Error: message(err), Code: Code(err)}) // the caller may be gone
+}
+
+// message says what to do about a full disk, which any call can meet. SQLite's error is known only by its text.
+func message(err error) string {
+	if errors.Is(err, syscall.ENOSPC) || strings.HasSuffix(err.Error(), "database or disk is full") {
+		return fmt.Sprintf("the appliance's disk is full (%v): see `bailey status`, and make room with `bailey pack remove` or `bailey homes remove`, or grow the disk", err)
+	}
+	return err.Error()
 }

@@ -141,7 +141,7 @@ func (s Stream[In, Event]) Handle(m *Mux, h func(ctx context.Context, in In, emi
 		}
 		last := frame[Event]{End: true}
 		if err := h(ctx, in, func(e Event) error { return send(frame[Event]{Event: &e}) }); err != nil {
-			last = frame[Event]{Error: err.Error(), Code: Code(err)}
+			last = frame[Event]{Error: message(err), Code: Code(err)}
 		}
 		_ = send(last) // the caller may be gone
 		return nil

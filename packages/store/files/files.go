@@ -70,7 +70,7 @@ func explain(name string, err error) error {
 	case errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("there is no %q: see `bailey files list` and `bailey files list /workspace`", name)
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
-		return errors.New("there is no room for the file: make some with `bailey files remove`")
+		return errors.New("there is no room for the file: make some with `bailey files remove`, or if `bailey status` shows a full volume, with `bailey pack remove`")
 	case errors.Is(err, syscall.ENOTEMPTY):
 		return fmt.Errorf("%q is a folder: remove its files first", name)
 	}

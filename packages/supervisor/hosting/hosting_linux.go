@@ -22,6 +22,7 @@ type host struct {
 
 // Start completes config with what is on the volume, starts the cell, and adds its calls to m.
 func Start(m *ipc.Mux, v *volume.Volume, config cell.Config) error {
+	v.KeepRoom()
 	config.HomeLabels, config.Home = machine.Perm+"/home-labels", v.Home
 	shelf, err := packs.Open(machine.Perm+"/packs", machine.Run+"/packs", v.Promised)
 	if err != nil {
