@@ -43,12 +43,13 @@ func answer(m dnsmessage.Message) ([]byte, error) {
 	name := strings.ToLower(strings.TrimSuffix(q.Name.String(), "."))
 	overhear("dns " + name)
 	addr := webAddr
-	if other, ok := names.Load(name); ok {
+	other, named := names.Load(name)
+	if named {
 		addr, _ = other.(netip.Addr)
 	}
 	m.Response, m.RecursionAvailable, m.Additionals = true, true, nil
 	switch {
-	case !strings.HasSuffix(name, ".test"):
+	case !named && !strings.HasSuffix(name, ".test"):
 		m.RCode = dnsmessage.RCodeNameError
 	case q.Type == dnsmessage.TypeA:
 		m.Answers = []dnsmessage.Resource{{

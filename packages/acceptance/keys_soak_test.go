@@ -1,0 +1,79 @@
+//go:build soak
+
+package acceptance
+
+import (
+	"crypto/ecdh"
+	"crypto/rand"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/netip"
+	"os"
+	"strings"
+	"testing"
+
+	"bailey/packages/api"
+	"bailey/packages/ipc"
+	"bailey/packages/owner"
+	"bailey/packages/testworld"
+)
+
+type withToken string
+
+func (token withToken) RoundTrip(r *http.Request) (*http.Response, error) {
+	r.Header.Set("Authorization", "Bearer "+string(token))
+	return http.DefaultTransport.RoundTrip(r)
+}
+
+// subscribedPhone logs a browser in, and subscribes it at a stand-in for Apple's push service.
+func subscribedPhone(t *testing.T, m *testworld.Machine) (browser *ipc.Client, service *testworld.Site, endpoint string) {
+	const host = "stand-in.push.apple.com"
+	testworld.Resolve(host, netip.MustParseAddrPort(testworld.Listen(t).Addr().String()).Addr())
+	service = testworld.Serve(t, host, testworld.Text(""))
+	app, code, _ := strings.Cut(strings.TrimSpace(m.Run(t, "open")), "/#login=")
+	login, err := api.Login.Do(t.Context(), &ipc.Client{Base: app, Transport: http.DefaultTransport}, api.OneTimeCode{Code: code})
+	must(t, err)
+	browser = &ipc.Client{Base: app, Transport: withToken(login.Token)}
+	key, err := ecdh.P256().GenerateKey(rand.Reader)
+	must(t, err)
+	to := api.PushSubscription{Endpoint: "https://" + host + "/" + marker()}
+	to.Keys.P256DH, to.Keys.Auth = base64.RawURLEncoding.EncodeToString(key.PublicKey().Bytes()), strings.Repeat("A", 22)
+	_, err = api.PushSubscribe.Do(t.Context(), browser, to)
+	must(t, err)
+	return browser, service, to.Endpoint
+}
+
+func TestSoakALockedMachineTellsThePhoneAndKeysRotate(t *testing.T) {
+	m := testworld.Booted(t)
+	intact, version := keepData(t, m), machineStatus(t, m).Version
+	browser, service, endpoint := subscribedPhone(t, m)
+	lost := testworld.Appliance{Home: t.TempDir()}
+	state, err := os.ReadFile(m.Home + "/owner.json")
+	must(t, errors.Join(err, os.WriteFile(lost.Home+"/owner.json", state, 0o600)))
+	const passphrase = "correct horse\n"
+	m.Pipe(t, passphrase, "key", "protect", "--passphrase")
+	defer m.Pipe(t, passphrase, "key", "protect", "--none")
+
+	m.Run(t, "stop", "--force")
+	pushes := len(service.Requests())
+	wantLocked(t, m, m.Start(t, strings.NewReader("wrong\n"), "run", "--detach", "--no-update").Wait(), "does not open your key")
+	wantText(t, m.Run(t, "attest"), version, "TPM that you enrolled", "no driver", "This computer")
+	testworld.Eventually(t, "the phone is told", func() bool { return len(service.Requests()) > pushes })
+	wantOffDisk(t, m, endpoint, "push.apple.com")
+	t.Log("the phone was told")
+
+	m.Pipe(t, passphrase, "unlock")
+	var replaced owner.Result
+	must(t, json.Unmarshal([]byte(m.Pipe(t, passphrase, "--json", "key", "recovery")), &replaced))
+	m.RecoveryKey = replaced.RecoveryKey
+	dir, version := laterRelease(t, m, nil)
+	wantText(t, m.Pipe(t, passphrase, "key", "rotate", dir), "Your keys are new")
+	intact(version)
+	wantText(t, lost.Try(t, "files", "list").Stderr, "another owner's key")
+	if _, err := api.FilesList.Do(t.Context(), browser, ""); ipc.Code(err) != api.CodeLogin {
+		t.Errorf("a browser from before the rotation: %v", err)
+	}
+	m.Pipe(t, m.RecoveryKey, "unlock", "--recovery")
+}
