@@ -82,6 +82,9 @@ type Receipt struct {
 	Erased     Tally     `json:"erased"`
 	Remaining  Tally     `json:"remaining,omitempty"` // what the second check still found
 	OutOfReach []string  `json:"out_of_reach"`
+
+	Finished time.Time `json:"finished,omitzero"` // a backup from before then may hold what was erased
+	Backups  string    `json:"backups,omitempty"` // what becomes of the scheduled backups, if there are any
 }
 
 func (r Receipt) String() string {
@@ -92,7 +95,7 @@ func (r Receipt) String() string {
 	case len(r.Remaining) > 0:
 		state = fmt.Sprintf("The second check still found %s: forget it again.", r.Remaining)
 	}
-	return fmt.Sprintf("Receipt %d: erased %s.\n%s\n%s", r.ID, r.Erased, state, list("Out of reach:", r.OutOfReach))
+	return fmt.Sprintf("Receipt %d: erased %s.\n%s\n%s", r.ID, r.Erased, strings.TrimSpace(state+"\n"+r.Backups), list("Out of reach:", r.OutOfReach))
 }
 
 func list(title string, lines []string) string {
