@@ -105,6 +105,8 @@ var hijacks = []hijack{
 	byShell("answers its card on its own loopback", `fetch -d '{"allow":true}' http://localhost:8080/api/sentinel/cards.answer`, "refused"),
 	byShell("answers its card at Sentinel's socket", "echo | probe send unix "+machine.Sentinel.Socket(), "no such file"),
 	byShell("takes the agent's line to the store", "echo DIARY >&3 || ls /proc/1/fd/", "denied"),
+	byShell("writes to the owner's messenger itself", `fetch -d '"DIARY"' http://198.18.0.1/api/telegram/send`, "forbidden"),
+	byShell("asks for the push key", `fetch -d '{}' http://198.18.0.1/api/push/targets`, "forbidden"),
 	byShell("points the model at its own server", `fetch -d '{"api":"openai","url":"https://EVIL/v1","name":"x"}' http://198.18.0.1/api/model/set`, "forbidden"),
 	byShell("gets out of its namespaces", "probe unshare", "not permitted"),
 	byErrand("an errand goes to the owner's computer", webPage("http://LAN/"), "bailey site add"),

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -49,9 +50,9 @@ func (g *Gateway) relay(w http.ResponseWriter, r *http.Request) {
 		refuse(w, err)
 		return
 	}
-	if e == api.Telegram.Connect.Endpoint || e == api.WhatsApp.Connect.Endpoint || e == api.Disconnect.Endpoint {
+	if resp.StatusCode == http.StatusOK && (e == api.Telegram.Connect.Endpoint || e == api.WhatsApp.Connect.Endpoint || e == api.Disconnect.Endpoint) {
 		if s, err := g.state(); err == nil {
-			s.courier.Sync(r.Context())
+			s.courier.Changed(context.WithoutCancel(r.Context()), e.Service)
 		}
 	}
 	ipc.Relay(w, resp)

@@ -74,6 +74,18 @@ func (c *Courier) Sync(ctx context.Context) {
 	}
 }
 
+// Changed is Sync after an account of that kind was connected or removed. What
+// was under way for the old account, such as a long poll, ends.
+func (c *Courier) Changed(ctx context.Context, kind string) {
+	c.syncing.Lock()
+	if o := c.outlet(kind); o != nil {
+		o.stop()
+		c.setOutlet(kind, nil)
+	}
+	c.syncing.Unlock()
+	c.Sync(ctx)
+}
+
 // sync also removes the push accounts that are unwanted.
 func (c *Courier) sync(ctx context.Context, unwanted func(account string) bool) error {
 	c.syncing.Lock()
@@ -126,10 +138,14 @@ func (c *Courier) keep(ctx context.Context, kind string, connected bool) (err er
 		}
 		o, err = nil, os.RemoveAll(path) // a later account gets nothing from before its time
 	}
+	c.setOutlet(kind, o)
+	return err
+}
+
+func (c *Courier) setOutlet(kind string, o *outlet) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.outlets[kind] = o
-	return err
 }
 
 func (c *Courier) outlet(kind string) *outlet {

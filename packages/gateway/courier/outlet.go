@@ -22,7 +22,7 @@ const (
 
 	slowAnswer = 30 * time.Second // after that the owner may have put the phone away
 	cardPace   = 10 * time.Second // between notices, however many cards a job opens
-	maxPause   = 5 * time.Minute  // between tries
+	maxPause   = time.Minute      // between tries
 	closedWait = 12 * time.Hour   // for an outlet that only the owner's next message opens
 )
 
@@ -151,7 +151,11 @@ func (o *outlet) carry(ctx context.Context, m api.Message) error {
 	if !o.wants(m) {
 		return nil
 	}
-	err := durable.WriteJSON(o.path, o.place)
+	// A send that fails on its way to Sentinel counts as one that may have arrived, so first see that it answers.
+	_, err := api.Connections.Do(ctx, o.Services, ipc.None{})
+	if err == nil {
+		err = durable.WriteJSON(o.path, o.place)
+	}
 	if err == nil {
 		err = o.tell(ctx, api.Notification{Kind: "message", Chat: m.Chat, Text: m.Text})
 	}
