@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"net/http/httputil"
 	"net/netip"
 	"net/url"
 	"slices"
@@ -96,6 +97,17 @@ func TestTheOwnersPhone(t *testing.T) {
 		must(t, err)
 		return word
 	}
+
+	t.Run("an address behind a proxy checks itself", func(t *testing.T) {
+		name := marker() + ".test"
+		inside, err := url.Parse(app.Base)
+		must(t, err)
+		testworld.Serve(t, name, httputil.NewSingleHostReverseProxy(inside))
+		a.Run(t, "address", "add", name)
+		wantText(t, a.Run(t, "address"), "it works")
+		wantText(t, a.Run(t, "devices", "pair", name), "https://"+name+"/#login=")
+		a.Run(t, "address", "remove", name)
+	})
 
 	t.Run("a card is only a link, and a forward is not the owner's word", func(t *testing.T) {
 		stranger, word := marker(), marker()

@@ -118,10 +118,11 @@ func (c *Courier) sync(ctx context.Context, unwanted func(account string) bool) 
 		}
 	}
 	if c.PushChanged != nil && (c.told == nil || !slices.Equal(c.told, accounts)) {
-		if err := c.PushChanged(ctx); err != nil {
-			return err
-		}
 		c.told = accounts
+		if err := c.PushChanged(ctx); err != nil { // pushes work all the same
+			c.told = nil
+			log.Print("follow a change of the push accounts: ", err)
+		}
 	}
 	return nil
 }
