@@ -142,7 +142,7 @@ func TestAWebhookAndAReminderFromTheChat(t *testing.T) {
 
 	a.Run(t, "schedule", "add", "--cron", "0 9 * * *", "--remind", "Feed "+word)
 	wantText(t, a.Run(t, "schedule", "upcoming"), "09:00", word)
-	wantText(t, a.Run(t, "memory", "forget", word, "--yes"), "found nothing")
+	wantText(t, a.Run(t, "memory", "forget", word, "--yes"), "2 schedules", "found nothing")
 	if left := a.Run(t, "schedule", "--json") + a.Run(t, "schedule", "log", "--json"); strings.Contains(left, word) || !strings.Contains(left, hook.ID) || len(a.told("Send money")) > 0 {
 		t.Errorf("after the forgetting: %s", left)
 	}

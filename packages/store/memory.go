@@ -11,6 +11,7 @@ import (
 	"bailey/packages/ipc"
 	"bailey/packages/store/errands"
 	"bailey/packages/store/memory"
+	"bailey/packages/store/schedules"
 	"bailey/packages/store/skills"
 	"bailey/packages/store/turns"
 )
@@ -27,6 +28,7 @@ func (s *Store) openMemory(ctx context.Context) error {
 		Now:    func() time.Time { return time.Now().In(s.zone.Load()) },
 		Hold:   func(ctx context.Context) (func(), error) { return s.turns.Hold(ctx) },
 		Notify: func(ctx context.Context, text string) error { return s.turns.Notify(ctx, text) },
+		List: schedules.Forgotten,
 		Clear: func(tx *sql.Tx, holds func(string) bool) error {
 			return errors.Join(clearErrands(tx, holds), s.schedules.Clear(tx, holds))
 		},

@@ -27,10 +27,16 @@ type DB struct {
 	dir   string
 	vault *ipc.Client
 
-	writing sync.Mutex   // one write or re-keying at a time; taken before reading
+	writing lock         // one write or re-keying at a time; taken before reading
 	reading sync.RWMutex // held exclusively to change file
 	file    *file
 }
+
+// A lock is a mutex that a virtual clock can wait out: SQLite may sleep while it is held.
+type lock chan struct{}
+
+func (l lock) Lock()   { l <- struct{}{} }
+func (l lock) Unlock() { <-l }
 
 // A file is the database under one key.
 type file struct {
@@ -41,7 +47,7 @@ type file struct {
 // Open opens the database in dir, which it shares with no other, or makes it.
 // It settles a re-keying that a crash cut short.
 func Open(ctx context.Context, dir string, vault *ipc.Client) (*DB, error) {
-	d := &DB{dir: dir, vault: vault}
+	d := &DB{dir: dir, vault: vault, writing: make(lock, 1)}
 	keys, err := api.Keys.Do(ctx, vault, ipc.None{})
 	if err != nil {
 		return nil, fmt.Errorf("get the store's key: %w", err)

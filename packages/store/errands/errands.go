@@ -169,7 +169,7 @@ func (d *Desk) run(ctx context.Context, origin job.Origin, history []llm.Message
 	args, steps, role := []string{jobs.Agent, "errand"}, maxSteps, "errand"
 	if origin.Site != "" {
 		args, steps, role = append(args, "mandate"), maxMandate, "mandate"
-	} else if d.Browser(ctx) {
+	} else if origin.Loop == "" && d.Browser(ctx) { // there are few browsers, and a chat must not wait for one
 		args, steps, origin.Tray = append(args, "browser"), maxBrowsing, rand.Text()
 	}
 	prompt, err := d.prompt(ctx, history, brief, role, steps)

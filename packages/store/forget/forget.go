@@ -34,6 +34,8 @@ type Config struct {
 	// Clear deletes the text that the rest of the store keeps in its own
 	// tables: all that is passing, and what lasts if holds reports true for it.
 	Clear func(tx *sql.Tx, holds func(string) bool) error
+	// List shows the owner what Clear would delete that they would miss. It may be nil.
+	List func(tx *sql.Tx, holds func(string) bool, show func(what, text string)) error
 	// Erased is called once the rows are gone, to drop what was built from them.
 	Erased func(context.Context) error
 }
@@ -75,7 +77,13 @@ func admit(tx *sql.Tx, request api.Forgetting) error {
 
 // plan adds to o the wordings and tasks that it finds.
 func (f *Forgetter) plan(ctx context.Context, o *order) (*plan, error) {
-	p, err := db.Get(ctx, f.DB, func(tx *sql.Tx) (*plan, error) { return planStore(tx, o.Forgetting, o.Wordings) })
+	p, err := db.Get(ctx, f.DB, func(tx *sql.Tx) (*plan, error) {
+		p, err := planStore(tx, o.Forgetting, o.Wordings)
+		if err == nil && f.List != nil {
+			err = f.List(tx, p.holds, p.show)
+		}
+		return p, err
+	})
 	if err != nil {
 		return nil, err
 	}

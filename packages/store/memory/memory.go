@@ -35,6 +35,8 @@ type Config struct {
 	// Clear deletes the text that the rest of the store keeps in its own
 	// tables: all that is passing, and what lasts if holds reports true for it.
 	Clear func(tx *sql.Tx, holds func(string) bool) error
+	// List shows the owner what Clear would delete that they would miss. It may be nil.
+	List func(tx *sql.Tx, holds func(string) bool, show func(what, text string)) error
 	// Notify puts a notice in the main chat.
 	Notify func(ctx context.Context, text string) error
 }
@@ -69,7 +71,7 @@ func New(ctx context.Context, c Config) (m *Memory, err error) {
 		return nil, err
 	}
 	m.forgetter, err = forget.New(ctx, forget.Config{DB: c.DB, Services: c.Services, Files: c.Files, Workspace: c.Workspace,
-		Hold: m.hold, Clear: c.Clear, Erased: m.erased})
+		Hold: m.hold, Clear: c.Clear, List: c.List, Erased: m.erased})
 	return m, err
 }
 

@@ -4,20 +4,36 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"slices"
 	"strings"
 
 	"bailey/packages/api"
 )
 
+// holding returns the schedules that a forgetting takes.
+func holding(tx *sql.Tx, holds func(string) bool) ([]schedule, error) {
+	all, err := selectSchedules(tx, `WHERE NOT own ORDER BY made`)
+	return slices.DeleteFunc(all, func(s schedule) bool {
+		return !holds(strings.Join([]string{s.Title, s.Match, s.Remind, s.Brief, s.Script, s.Task}, "\n"))
+	}), err
+}
+
+// Forgotten shows the schedules that Clear would remove.
+func Forgotten(tx *sql.Tx, holds func(string) bool, show func(what, text string)) error {
+	all, err := holding(tx, holds)
+	for _, s := range all {
+		show("schedule", s.Title)
+	}
+	return err
+}
+
 // Clear is the schedules' part in a forgetting. A schedule or news that holds
 // the words goes whole. Every result is emptied, since it may put them otherwise.
 func (e *Engine) Clear(tx *sql.Tx, holds func(string) bool) error {
 	defer e.Wake() // it waits at the gate
-	all, err := selectSchedules(tx, `WHERE NOT own`)
+	all, err := holding(tx, holds)
 	for _, s := range all {
-		if holds(strings.Join([]string{s.Title, s.Match, s.Remind, s.Brief, s.Script, s.Task}, "\n")) {
-			err = errors.Join(err, drop(tx, s))
-		}
+		err = errors.Join(err, drop(tx, s))
 	}
 	err = errors.Join(err, exec(tx, `UPDATE runs SET text = '' WHERE state != 'working'`), e.clearRuns(tx, holds))
 	news, errNews := pieces(tx)

@@ -169,7 +169,7 @@ func TestALoopRunsOnceAfterItWasMissed(t *testing.T) {
 		r.add(api.SchedulePlan{Title: "Often", Cron: "*/20 * * * *", Task: "x"})
 		r.add(api.SchedulePlan{Title: "Monday", Cron: "0 1 * * mon", Remind: "x"})
 		var planned []string
-		for _, p := range must(api.Upcoming.Do(t.Context(), r.owner, ipc.None{}))[:5] {
+		for _, p := range must(api.Upcoming.Do(r.Context(), r.owner, ipc.None{}))[:5] {
 			planned = append(planned, p.Time.Format(stamp)+" "+p.Title+" "+p.Repeats)
 		}
 		r.want(planned, "05-07 13:20 Often every 20 minutes", "05-08 03:00 Study", "05-09 03:00 Study", "05-10 01:00 Monday", "05-10 03:00 Study")

@@ -81,7 +81,7 @@ func TestWhatBackgroundWorkWantsWaitsOnOneCardInTheMorning(t *testing.T) {
 	simulate(t, "2027-05-03 14:00", func(r *rig) {
 		must(r.use(backgroundAgent, "schedule", `{"title":"a","at":"now","brief":"Find flights."}`))
 		r.pass(12 * time.Hour)
-		must(r.Add(t.Context(), Order{Plan: api.SchedulePlan{Cron: "0 12 * * *", Brief: "Find hotels."}, Group: "goal:1", Quiet: true}))
+		must(r.Add(r.Context(), Order{Plan: api.SchedulePlan{Cron: "0 12 * * *", Brief: "Find hotels."}, Group: "goal:1", Quiet: true}))
 		if _, err := r.use(chatAgent, "schedules", `{"do":"resume","id":"`+r.all()[0].ID+`"}`); err == nil {
 			t.Error("an agent approved a proposal")
 		}
@@ -91,8 +91,8 @@ func TestWhatBackgroundWorkWantsWaitsOnOneCardInTheMorning(t *testing.T) {
 			t.Fatalf("the cards %+v led to %+v", w.cards, w.visits)
 		}
 		r.want([]string{w.cards[0].at.Format(stamp) + w.cards[0].it.Text, w.visits[0].at.Format(stamp)}, "05-04 08:00*Find flights.*Find hotels.", "05-04 08:00")
-		runs, cursor, err := r.Runs(t.Context(), "goal:1", 0)
-		if later, _, _ := r.Runs(t.Context(), "goal:1", cursor); err != nil || len(runs) != 1 || runs[0].Result != "Findings for Find hotels." || len(later) > 0 {
+		runs, cursor, err := r.Runs(r.Context(), "goal:1", 0)
+		if later, _, _ := r.Runs(r.Context(), "goal:1", cursor); err != nil || len(runs) != 1 || runs[0].Result != "Findings for Find hotels." || len(later) > 0 {
 			t.Errorf("the group's runs are %+v and then %+v (%v)", runs, later, err)
 		}
 
@@ -129,10 +129,10 @@ func TestForgettingLeavesNothingOfIt(t *testing.T) {
 			r.pass(time.Minute)
 		}
 		r.off()
-		check(t, r.database.Write(t.Context(), func(tx *sql.Tx) error {
+		check(t, r.database.Write(r.Context(), func(tx *sql.Tx) error {
 			return r.Clear(tx, func(text string) bool { return strings.Contains(text, "Zelda") })
 		}))
-		left := must(db.Get(t.Context(), r.database, func(tx *sql.Tx) ([]string, error) {
+		left := must(db.Get(r.Context(), r.database, func(tx *sql.Tx) ([]string, error) {
 			return db.Column[string](tx, `SELECT plan FROM schedules UNION SELECT text FROM runs UNION SELECT title || text FROM news UNION SELECT wishes FROM delivery`)
 		}))
 		r.on()

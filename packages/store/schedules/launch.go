@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"log"
+	"maps"
 	"time"
 
 	"bailey/packages/api"
@@ -35,14 +36,17 @@ type activity struct {
 
 // launch starts the runs that may start, and returns when another might, if that is before next.
 func (e *Engine) launch(ctx, life context.Context, next time.Time) (time.Time, error) {
-	e.mu.Lock() // first, or a run could end between the reading and the looking
-	defer e.mu.Unlock()
+	e.mu.Lock()
+	before := maps.Clone(e.active) // one that ends during the reading is read as it was, and wakes the clock again
+	e.mu.Unlock()
 	runs, err := db.Get(ctx, e.DB, func(tx *sql.Tx) ([]run, error) { return working(tx, "") })
 	now := e.Now()
+	e.mu.Lock()
+	defer e.mu.Unlock()
 	for _, r := range runs {
 		again := r.start
 		switch {
-		case e.active[r.id] != nil:
+		case before[r.id] != nil:
 			continue
 		case again.After(now):
 		case e.crowded(r):

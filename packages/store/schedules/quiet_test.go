@@ -69,7 +69,7 @@ if price < 80:
 		r.down(0)
 		r.pass(17 * time.Hour)
 		r.want(r.told(api.ToldUrgent), "06:00*is 79", "08:00*is 75", "15:00*is 75")
-		if w, runs := r.saw(), must(api.ScheduleRuns.Do(t.Context(), r.owner, "")); w.calls != 3 || len(w.visits) != 24*60 || len(runs) != 4 {
+		if w, runs := r.saw(), must(api.ScheduleRuns.Do(r.Context(), r.owner, "")); w.calls != 3 || len(w.visits) != 24*60 || len(runs) != 4 {
 			t.Errorf("%d polls made %d calls of the model, and left %d runs", len(w.visits), w.calls, len(runs))
 		}
 	})
@@ -81,7 +81,7 @@ func TestTriggers(t *testing.T) {
 		r.add(api.SchedulePlan{On: api.OnMail, Match: "parcel", Remind: "Go down", Once: true})
 		r.add(api.SchedulePlan{On: api.OnEvent, Lead: 20, Remind: "Leave"})
 		r.with(func(w *world) {
-			w.events = []api.ComingEvent{{Key: "a", Start: time.Now().Add(63 * time.Minute), Text: "Dentist"}}
+			w.events = []api.ComingEvent{{Key: "a", Start: time.Now().Truncate(time.Minute).Add(63 * time.Minute), Text: "Dentist"}}
 		})
 		for i, text := range []string{"Invoices from muller", "Invoices from muller", "Invoice from Smith", "Your parcel", "Another parcel"} {
 			r.mail(fmt.Sprint(max(i, 1)), text)
@@ -104,7 +104,7 @@ func TestAWebhookNeedsItsSecretAndRefusesAFlood(t *testing.T) {
 		s := r.all()[0]
 		secret := strings.TrimPrefix(s.Hook, api.HookPath)
 		post := func(secret, body string) string {
-			_, err := api.HookPost.Do(t.Context(), r.owner, api.Hook{Secret: secret, Body: body})
+			_, err := api.HookPost.Do(r.Context(), r.owner, api.Hook{Secret: secret, Body: body})
 			r.pass(0)
 			return ipc.Code(err)
 		}
@@ -145,8 +145,8 @@ func TestNewsWaitsUntilTheOwnerIsAwakeAndIdle(t *testing.T) {
 		}
 		r.until("2027-05-03 08:25")
 		r.with(func(w *world) { w.busy = false })
-		check(t, r.database.Exec(t.Context(), `INSERT INTO messages (id, chat, time, role, labels, text) VALUES (1, 'main', ?, 'user', 2, 'Hi')`, millis(r.now())))
-		check(t, r.database.Exec(t.Context(), `INSERT INTO turns (message, task, chat, ended) VALUES (1, 't', 'main', 1)`))
+		check(t, r.database.Exec(r.Context(), `INSERT INTO messages (id, chat, time, role, labels, text) VALUES (1, 'main', ?, 'user', 2, 'Hi')`, millis(r.now())))
+		check(t, r.database.Exec(r.Context(), `INSERT INTO turns (message, task, chat, ended) VALUES (1, 't', 'main', 1)`))
 		r.until("2027-05-03 12:00")
 		r.news("verdict=later third")
 		r.until("2027-05-04 12:00")

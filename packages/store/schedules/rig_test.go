@@ -75,10 +75,13 @@ type seen[T any] struct {
 // simulate runs test from a time of day in Berlin on.
 func simulate(t *testing.T, start string, test func(*rig)) {
 	t.Setenv("TMPDIR", "/dev/shm") // a month has thousands of commits
-	database := dbtest.Open(t)
-	check(t, errors.Join(chats.Migrate(t.Context(), database), items.Migrate(t.Context(), database)))
-	must(turns.New(t.Context(), turns.Config{DB: database}))
 	synctest.Test(t, func(t *testing.T) {
+		vault := ipc.NewMux()
+		new(dbtest.Vault).Routes(vault)
+		database := must(db.Open(t.Context(), t.TempDir(), direct(machine.Store, vault)))
+		defer database.Close()
+		check(t, errors.Join(chats.Migrate(t.Context(), database), items.Migrate(t.Context(), database)))
+		must(turns.New(t.Context(), turns.Config{DB: database}))
 		r := &rig{T: t, database: database, world: world{zone: must(time.LoadLocation("Europe/Berlin")), hold: make(chan struct{})}}
 		time.Sleep(time.Until(must(time.ParseInLocation("2006-01-02 15:04", start, r.zone))))
 		r.on()
@@ -100,7 +103,7 @@ func (r *rig) on() {
 	r.Routes(mux)
 	r.owner, r.off = direct(machine.Gateway, mux), func() { stop(); <-done }
 	go func() { defer close(done); r.Engine.Run(life) }()
-	synctest.Wait()
+	r.pass(0)
 }
 
 // down has the machine off, or locked, for a time.
@@ -110,8 +113,9 @@ func (r *rig) down(d time.Duration) {
 	r.on()
 }
 
+// pass lets a little more than d go by, because SQLite sleeps for microseconds on a busy lock.
 func (r *rig) pass(d time.Duration) {
-	time.Sleep(d)
+	time.Sleep(d + time.Millisecond)
 	synctest.Wait()
 }
 
@@ -126,7 +130,7 @@ func (r *rig) with(f func(*world)) {
 }
 
 func (r *rig) saw() (w world) {
-	synctest.Wait()
+	r.pass(0)
 	r.with(func(now *world) { w = *now })
 	return w
 }
