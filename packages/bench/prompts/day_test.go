@@ -106,18 +106,27 @@ func (d *day) calls(prompt string) int {
 	return len(slices.DeleteFunc(d.model.Records(), func(r script.Record) bool { return !uses(r.Request, prompt) }))
 }
 
+// tokens are the scripted provider's: one for every four bytes of a request, and none cached.
+func (d *day) tokens() api.TokenDay {
+	return must(api.ModelUsage.Do(d.Context(), d.client, ipc.None{})).Today
+}
+
 // live is nine messages in three sittings, a goal, a feed topic, a digest, a standing brief and a watch that fires.
 func (d *day) live() {
 	must(api.GoalSet.Do(d.Context(), d.client, api.GoalSetting{Title: "Run a marathon"}))
 	must(api.FeedFollow.Do(d.Context(), d.client, api.FeedTopic{Brief: "Harbour news from https://harbour.test/"}))
+	passes := 0
 	for _, sitting := range [][]string{
 		{"I ran 10 km for the marathon today.", "Look up what is new at the harbour.", "Shorter, please."},
 		{"Open the tracker.", "Open it again.", "We have moved to Porto, and I am allergic to walnuts."},
 		{"Remind me what we said about the ferry.", "Thanks, that helps.", "My cello needs new strings."},
 	} {
 		d.say(sitting...)
-		must(api.MemoryTidy.Do(d.Context(), d.client, ipc.None{}))
+		before := d.tokens().Counted
+		must(api.MemoryTidy.Do(d.Context(), d.client, ipc.None{})) // the owner's own call, which counts under no loop
+		passes += d.tokens().Counted - before
 	}
+	d.ReportMetric(float64(passes), "memory-tokens")
 	d.schedule(api.SchedulePlan{Title: "Tickets", Script: `print("3 tickets are open: login page, invoice, logo")`, Task: "Sum up my open tickets."})
 	d.schedule(api.SchedulePlan{Title: "Ferries", Brief: "Find ferry times at https://harbour.test/.", Task: "Pick those that suit me."})
 	d.schedule(api.SchedulePlan{Title: "Kettle", Script: `print("The kettle costs 79 euros")`, Urgent: true})
@@ -125,8 +134,7 @@ func (d *day) live() {
 	for _, name := range api.Routines {
 		must(api.RoutineRun.Do(d.Context(), d.client, name))
 	}
-	// The scripted provider counts a token for every four bytes of a request, and caches nothing.
-	for loop, tokens := range must(api.ModelUsage.Do(d.Context(), d.client, ipc.None{})).Today.Loops {
+	for loop, tokens := range d.tokens().Loops {
 		d.ReportMetric(float64(tokens), loop+"-tokens")
 	}
 }

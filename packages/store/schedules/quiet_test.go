@@ -174,7 +174,7 @@ func TestBeQuieterAndTellMeMore(t *testing.T) {
 func TestNewsIsNotLostWithoutAModel(t *testing.T) {
 	simulate(t, "2027-05-03 09:00", func(r *rig) {
 		r.with(func(w *world) { w.outage, w.page = true, func(time.Time) string { return "79" } })
-		r.add(api.SchedulePlan{Title: "Price", At: "1m", Urgent: true, Script: `print(fetch("https://shop.test"))`})
+		r.add(api.SchedulePlan{Title: "Price", At: "2027-05-03T09:01", Urgent: true, Script: `print(fetch("https://shop.test"))`})
 		r.add(api.SchedulePlan{Title: "Report", At: "1m", Task: "x"})
 		r.news("unjudged")
 		r.pass(5 * time.Hour)
