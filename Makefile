@@ -31,6 +31,7 @@ fixtures: build
 	bin/bailey pack fetch coreutils
 	pack="$${XDG_CACHE_HOME:-$$HOME/.cache}/bailey/browser.pack"; test -f "$$pack" || bin/bailey pack build "$$pack" --browser
 	npm install --silent --ignore-scripts --no-save --no-package-lock --prefix "$${XDG_CACHE_HOME:-$$HOME/.cache}/bailey/mcp" @modelcontextprotocol/server-everything@2026.8.31
+	npm install --silent --ignore-scripts --no-save --no-package-lock --prefix "$${XDG_CACHE_HOME:-$$HOME/.cache}/bailey/axe" axe-core@4.14.1
 
 test: need-test fixtures
 	.ci/offline go test -p 2 -timeout 60m $(TESTS)
@@ -41,6 +42,7 @@ soak: need-test fixtures
 
 lint: need-lint
 	golangci-lint run
+	go generate ./packages/gateway/web
 	tsc -p packages/gateway/web
 	go mod tidy -diff
 	GOOS=darwin GOARCH=arm64 go build -o /dev/null ./packages/bailey

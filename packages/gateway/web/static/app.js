@@ -3,9 +3,9 @@
 import { call, currentModel, keepLogin, loggedIn } from "./api.js";
 import { followCards } from "./cards.js";
 import { byId, fill } from "./dom.js";
-import { follow } from "./live.js";
+import { awaitWhileShown, follow } from "./live.js";
 import { head, loadShell, markPlace, sheet, showPaused } from "./shell.js";
-import { button, empty, toast } from "./ui.js";
+import { button, empty, refresh, toast } from "./ui.js";
 import { language, sentence, t } from "./words.js";
 
 const pages = "chat chats feed ideas goals library browser settings identity memory activity schedules permissions connections money appliance devices welcome".split(" ");
@@ -15,7 +15,9 @@ let following = false;
 
 /** @param {unknown} error */
 function failure(error) {
-  return sheet(head(t`Not available`), empty("plug", t`This page did not load`, sentence(error), button(t`Try again`, () => location.reload())));
+  const message = empty("plug", t`This page did not load`, sentence(error), button(t`Try again`, () => location.reload()));
+  loadShell().catch(() => awaitWhileShown(message, () => loadShell().then(() => true), refresh)); // it comes back with the appliance
+  return sheet(head(t`Not available`), message);
 }
 
 /** @param {boolean} same whether this is the page that is shown already */
@@ -43,8 +45,14 @@ function followAppliance() {
   const { signal } = new AbortController();
   followCards(signal);
   follow(signal, 10_000, showPaused);
+  startWorker().catch(console.warn); // the app works without it
+}
+
+async function startWorker() {
   const policy = window.trustedTypes?.createPolicy("worker", { createScriptURL: () => "/sw.js" });
-  navigator.serviceWorker?.register(policy?.createScriptURL("") ?? "/sw.js").catch(console.warn); // the app works without it
+  const { pushManager } = await navigator.serviceWorker.register(policy?.createScriptURL("") ?? "/sw.js");
+  const subscription = await pushManager.getSubscription();
+  if (subscription) await call("gateway/push.subscribe", subscription.toJSON()); // the browser may have renewed it
 }
 
 /** A link's code works once. It leads to the first run, or else to this device's passkey. */
@@ -54,7 +62,10 @@ async function route() {
     history.replaceState(null, "", "/");
     try {
       keepLogin(await call("gateway/login", { code }));
-      history.replaceState(null, "", (await currentModel()) ? "#/welcome/device" : "#/welcome");
+      const [model, profile] = await Promise.all([currentModel(), call("store/profile.get")]);
+      // Or else an owner who skips the profile would get their reminders in UTC.
+      if (!profile.zone) await call("store/profile.set", { ...profile, zone: Intl.DateTimeFormat().resolvedOptions().timeZone });
+      history.replaceState(null, "", model ? "#/welcome/device" : "#/welcome");
     } catch (error) {
       toast(sentence(error));
     }

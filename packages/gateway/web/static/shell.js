@@ -31,7 +31,7 @@ fill(nav, me, tabs, el("div", "side-head", t`Side chats`, iconButton("search", t
 /** @param {string} path of the page that is shown */
 export function markPlace(path) {
   const links = [...nav.querySelectorAll("a")];
-  const current = links.find((a) => a.hash === `#/${path}`) ?? links.find((a) => a.hash === `#/${path.split("/")[0]}`);
+  const current = links.find((a) => a.hash === `#/${path}`) ?? links.find((a) => a.hash === `#/${path.split("/")[0]}`) ?? (!path.startsWith("chats") && me);
   for (const a of links) a.ariaCurrent = a === current ? "page" : null;
 }
 

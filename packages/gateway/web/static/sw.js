@@ -1,22 +1,18 @@
-// The service worker shows pushes, and keeps the app's own files so that it opens without
-// a connection. It never sees a token, and keeps no call's reply and no file of the owner's.
+// The service worker shows pushes, and keeps the empty page so that the app opens, and says what
+// is wrong, while Bailey is locked or out of reach. It keeps nothing else.
 
 const worker = /** @type {any} */ (self);
-const ownFile = /^\/((chat|forms|pages)\/)?([\w-]+\.(js|css|svg|png))?$/;
 
-worker.addEventListener("install", () => worker.skipWaiting());
-
-/** @param {Request} request */
-async function freshOrKept(request) {
-  const [cache, response] = await Promise.all([caches.open("app"), fetch(request).catch(() => Response.error())]);
-  if (!response.ok) return (await cache.match(request)) ?? response;
-  cache.put(request, response.clone());
+async function page() {
+  const [cache, response] = await Promise.all([caches.open("app"), fetch("/").catch(() => Response.error())]);
+  if (!response.ok) return (await cache.match("/")) ?? response;
+  await cache.put("/", response.clone());
   return response;
 }
 
+worker.addEventListener("install", (/** @type {any} */ event) => event.waitUntil(page().then(() => worker.skipWaiting())));
 worker.addEventListener("fetch", (/** @type {any} */ event) => {
-  const url = new URL(event.request.url);
-  if (event.request.method === "GET" && !url.search && ownFile.test(url.pathname)) event.respondWith(freshOrKept(event.request));
+  if (event.request.mode === "navigate" && new URL(event.request.url).pathname === "/") event.respondWith(page());
 });
 
 /** @type {Record<string, [english: string, chinese: string]>} */

@@ -7,7 +7,7 @@ import { fileLink, link } from "./links.js";
 /** Beyond this many characters a text is shown plain, and beyond this depth its lists and quotes are, so that none can stall the page. */
 const [longest, deepest] = [50_000, 6];
 
-const fence = /^ {0,8}```/;
+const fence = /^ {0,8}```+[^`]*$/;
 const heading = /^#{1,6} +/;
 const item = /^ ?([-*+•]|\d{1,9}[.)]) +/;
 const quote = /^> ?/;

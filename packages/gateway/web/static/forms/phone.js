@@ -92,3 +92,8 @@ export async function turnOnNotifications() {
   const subscription = await pushManager.subscribe({ userVisibleOnly: true, applicationServerKey: await call("push/key") });
   await call("gateway/push.subscribe", subscription.toJSON());
 }
+
+export async function turnOffNotifications() {
+  await call("gateway/push.unsubscribe");
+  await (await (await navigator.serviceWorker.ready).pushManager.getSubscription())?.unsubscribe();
+}

@@ -7,6 +7,9 @@ import { subpage } from "../shell.js";
 import { action, badge, buttons, dialog, empty, pageLink } from "../ui.js";
 import { clock, day, dotted, sentence, source, t, when } from "../words.js";
 
+/** How many records of the log can be shown. */
+const most = 12_800;
+
 /** @param {Api.AuditRecord} record */
 function deed({ via, class: kind, destination: to = "" }) {
   if (via === "brief") return t`Hand a text to an errand`;
@@ -51,7 +54,7 @@ async function past(count, signal) {
     title: [headline(record), times > 1 && ` (${times})`], open: () => details(record),
     detail: dotted(clock(record.time), (record.destination === "model" ? record.request : record.summary)?.slice(0, 120)),
     end: verdicts[record.event] && badge(...verdicts[record.event]),
-  })), records.length === count && buttons(pageLink(t`Show earlier`, `activity/past/${count * 4}`, "quiet"))];
+  })), buttons(records.length === count && count < most && pageLink(t`Show earlier`, `activity/past/${count * 4}`, "quiet"))];
 }
 
 async function upcoming() {
@@ -71,5 +74,5 @@ async function reviews() {
 /** @type {Page} */
 export default async function ({ args: [view = "past", count], signal }) {
   return subpage(t`Activity`, tabs("activity", view, { past: t`Past`, upcoming: t`Upcoming`, reviews: t`Reviews` }),
-    await (view === "upcoming" ? upcoming() : view === "reviews" ? reviews() : past(Math.min(Number(count) || 200, 12_800), signal)));
+    await (view === "upcoming" ? upcoming() : view === "reviews" ? reviews() : past(Math.min(Number(count) || 200, most), signal)));
 }

@@ -6,7 +6,7 @@ import { exact, field, form } from "../form.js";
 import { awaitWhileShown, follow } from "../live.js";
 import { row, rows } from "../parts.js";
 import { head, sheet } from "../shell.js";
-import { button, buttons, empty, hint, pageLink, refresh, toast } from "../ui.js";
+import { button, buttons, empty, go, hint, pageLink, refresh, toast } from "../ui.js";
 import { sentence, t } from "../words.js";
 
 const keys = ["Enter", "Backspace", "Delete", "ArrowLeft", "ArrowUp", "ArrowRight", "ArrowDown"];
@@ -53,6 +53,10 @@ export default async function ({ args: [wanted, mode], signal }) {
       well();
       screen.src = `data:image/jpeg;base64,${jpeg}`;
       fill(address, url);
+    }).catch((error) => {
+      if (!mine || run.aborted) throw error;
+      toast(sentence(error)); // trying again by itself would ask for the passkey again and again
+      go(`browser/${id}`);
     });
   });
   return sheet(head(t`Browser`, mine ? pageLink(t`Hand back`, `browser/${id}`, "primary") : pageLink(t`Take over`, `browser/${id}/mine`)),

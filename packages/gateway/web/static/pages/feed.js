@@ -39,7 +39,7 @@ async function editions(before) {
 /** @param {Api.FeedTopic} topic */
 function topic({ id = "", title, brief, hours = 24, last, problem }) {
   return row({
-    title, detail: problem ? sentence(problem) : dotted(brief !== title && brief, paces[hours] ?? t`Every ${hours} hours`, last && t`Last looked ${when(last)}`),
+    title, detail: problem ? sentence(problem) : dotted(brief !== title && brief, paces[hours] ?? t`Every ${hours} hours`, last && t`Last looked: ${when(last)}`),
     end: action(t`Unfollow`, () => call("store/feed.unfollow", id), "quiet"),
   });
 }
