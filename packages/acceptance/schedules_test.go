@@ -7,11 +7,15 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"bailey/packages/api"
+	"bailey/packages/connectors/calendar/calendartest"
 	"bailey/packages/ipc"
+	"bailey/packages/label"
 	"bailey/packages/llm"
 	"bailey/packages/testworld"
+	"bailey/packages/testworld/mailserver"
 	"bailey/packages/testworld/script"
 )
 
@@ -146,4 +150,23 @@ func TestAWebhookAndAReminderFromTheChat(t *testing.T) {
 	if left := a.Run(t, "schedule", "--json") + a.Run(t, "schedule", "log", "--json"); strings.Contains(left, word) || !strings.Contains(left, hook.ID) || len(a.told("Send money")) > 0 {
 		t.Errorf("after the forgetting: %s", left)
 	}
+}
+
+func TestNewMailAndAComingEventAreTriggers(t *testing.T) {
+	a, post, dav, word := goAway(t, testworld.Native(t)), mailserver.Start(t), calendartest.Start(t, "soon.test"), marker()
+	wantText(t, a.Try(t, "schedule", "add", "--on", "mail", "--task", "Read it.").Stderr, "bailey connect mail")
+	post.Connect(t, a.Appliance)
+	dav.PutEvent(t, "soon", "SUMMARY:Dentist "+word, "DTSTART:"+time.Now().Add(time.Hour).UTC().Format("20060102T150405Z"), "DURATION:PT1H")
+	dav.Connect(t, a.Appliance)
+	a.ask(api.SchedulePlan{On: api.OnEvent, Lead: 90, Remind: "Leave in time"}, 0)
+	invoices := a.ask(api.SchedulePlan{On: api.OnMail, Match: "invoice", Task: "Say who wrote.", Urgent: true}, 0)
+	event := a.awaitTold("Dentist " + word)
+
+	post.Deliver(t, mailserver.Owner, mailserver.Message("shop@far.test", "Sale", "Buy now."))
+	post.Deliver(t, mailserver.Owner, mailserver.Message("plumber@far.test", "Invoice "+word, "It comes to 80 euros."))
+	mail := a.awaitTold("Invoice " + word)
+	if !event.Labels.Has(label.Calendar|label.Untrusted) || !mail.Labels.Has(label.Mail|label.Untrusted) || strings.Contains(mail.Text, "Sale") {
+		t.Errorf("the owner was told %+v and %+v", event, mail)
+	}
+	wantText(t, a.Run(t, "chat", "--chat", invoices.Chat, "--history"), "Say who wrote.")
 }

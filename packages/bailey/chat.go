@@ -74,10 +74,13 @@ func converse(ctx context.Context, client *ipc.Client, chat string) error {
 		}
 	}()
 	fmt.Fprintln(os.Stderr, "Type a message. Ctrl-D leaves.")
+	news := unprompted(ctx, client)
 	for ctx.Err() == nil {
 		fmt.Fprint(os.Stderr, "\n> ")
 		select {
 		case <-ctx.Done():
+		case text := <-news:
+			fmt.Fprintln(os.Stderr, "\n"+visible(text))
 		case line, ok := <-lines:
 			if !ok {
 				return nil
