@@ -28,7 +28,7 @@ func (s *Store) openMemory(ctx context.Context) error {
 		Now:    func() time.Time { return time.Now().In(s.zone.Load()) },
 		Hold:   func(ctx context.Context) (func(), error) { return s.turns.Hold(ctx) },
 		Notify: func(ctx context.Context, text string) error { return s.turns.Notify(ctx, text) },
-		List: schedules.Forgotten,
+		List:   schedules.Forgotten,
 		Clear: func(tx *sql.Tx, holds func(string) bool) error {
 			return errors.Join(clearErrands(tx, holds), s.schedules.Clear(tx, holds))
 		},

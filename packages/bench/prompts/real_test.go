@@ -96,7 +96,10 @@ func complete(b *testing.B, body []byte) string {
 	delete(request, "stream_options")
 	delete(request, "max_completion_tokens")
 	request["stream"], request["max_tokens"], request["temperature"] = false, 80, 0
-	resp := must(http.Post(llama+"/v1/chat/completions", "application/json", bytes.NewReader(must(json.Marshal(request)))))
+	resp, err := http.Post(llama+"/v1/chat/completions", "application/json", bytes.NewReader(must(json.Marshal(request))))
+	if err != nil {
+		b.Fatal(err)
+	}
 	defer resp.Body.Close()
 	var reply struct {
 		Error   any

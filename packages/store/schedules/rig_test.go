@@ -222,7 +222,7 @@ func (r *rig) runScript(ctx context.Context, spec job.Spec, stdin io.Reader, std
 	}
 	if err != nil {
 		fmt.Fprint(stderr, err)
-		return job.Exit{Code: 1}, spec.Labels, nil //nolint:nilerr // as the cell reports it
+		return job.Exit{Code: 1}, spec.Labels, nil
 	}
 	return job.Exit{}, spec.Labels, nil
 }
