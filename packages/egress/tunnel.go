@@ -59,6 +59,5 @@ func (p *Proxy) mayTunnel(ctx context.Context, caller *machine.Service, t action
 		known, err := p.secrets.current(ctx)
 		return err == nil && known.tokenTargets[t]
 	}
-	// The gateway has a network of its own. It comes here for the authorities that the owner gave with a site.
-	return caller == machine.Gateway || caller.Connector && p.ConnectorTarget(caller, t)
+	return caller.Connector && p.ConnectorTarget(caller, t)
 }

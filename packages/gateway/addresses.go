@@ -90,7 +90,8 @@ func (a *addresses) note(url string, problem error) (noted api.AppAddress, _ err
 	err := a.change(url, func(list []api.AppAddress, i int) []api.AppAddress {
 		if i < 0 {
 			return nil
-		} else if problem != nil {
+		}
+		if problem != nil {
 			list[i].Problem = problem.Error()
 		} else {
 			list[i].Problem, list[i].Worked = "", time.Now()

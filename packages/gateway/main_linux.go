@@ -11,7 +11,6 @@ import (
 	"bailey/packages/gateway/notice"
 	"bailey/packages/ipc"
 	"bailey/packages/machine"
-	"bailey/packages/tunnel"
 )
 
 // Main runs the gateway. No service may call it.
@@ -21,7 +20,7 @@ func Main(l net.Listener) error {
 		return err
 	}
 	local := ipc.Local()
-	g, err := New(Config{Owner: owner, StateDir: machine.Gateway.StateDir(), Unlocked: machine.Unlocked, OnTrial: machine.OnTrial, Services: local, Web: tunnel.Client(local)})
+	g, err := New(Config{Owner: owner, StateDir: machine.Gateway.StateDir(), Unlocked: machine.Unlocked, OnTrial: machine.OnTrial, Services: local, Web: ownWay(local)})
 	if err != nil {
 		return err
 	}

@@ -33,22 +33,23 @@ var attributes = strings.Fields(`id class style title lang dir alt width height 
 // listed tag, so it does not matter where a browser would parse differently.
 func Copy(w io.Writer, r io.Reader) error {
 	out := bufio.NewWriter(w)
-	out.WriteString("<!doctype html>")
+	write := func(text string) { _, _ = out.WriteString(text) } // Flush returns the error
+	write("<!doctype html>")
 	z := html.NewTokenizer(r)
 	z.SetMaxBuf(maxToken)
 	for inside := ""; z.Next() != html.ErrorToken; {
 		switch t := z.Token(); {
 		case t.Type == html.TextToken && inside == "style":
-			out.WriteString(strings.ReplaceAll(t.Data, "<", `\3c `))
+			write(strings.ReplaceAll(t.Data, "<", `\3c `))
 		case t.Type == html.TextToken && inside != "script":
-			out.WriteString(html.EscapeString(t.Data))
+			write(html.EscapeString(t.Data))
 		case t.Type == html.StartTagToken || t.Type == html.EndTagToken || t.Type == html.SelfClosingTagToken:
 			if inside = t.Data; t.Type == html.EndTagToken {
 				inside = ""
 			}
 			if slices.Contains(elements, t.Data) {
 				t.Attr = slices.DeleteFunc(t.Attr, func(a html.Attribute) bool { return !harmless(t.Data, a) })
-				out.WriteString(t.String())
+				write(t.String())
 			}
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
-	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -52,7 +52,7 @@ func Check(ctx context.Context, client *http.Client, a api.AppAddress) error {
 	}
 	req.Header.Set("Authorization", login)
 	resp, err := client.Transport.RoundTrip(req)
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+	if errors.As(err, new(x509.UnknownAuthorityError)) || errors.As(err, new(x509.HostnameError)) || errors.As(err, new(x509.CertificateInvalidError)) {
 		return fmt.Errorf("a phone would not trust its certificate: give the proxy one for this name, or let the appliance get one by ACME (%w)", err)
 	} else if err != nil {
 		return fmt.Errorf("it gave no answer: check the name, and that the proxy runs and does not hold replies back (%w)", err)
