@@ -88,8 +88,7 @@ func attestAppliance(ctx context.Context, manifestFile, launch string) error {
 	if v.Hardware, err = checkHardware(ctx, v.Report, launch); err != nil {
 		return err
 	}
-	_, noVM := os.Stat(vmIn(home.Dir).Disk())
-	v.explain(noVM == nil, launch != "")
+	v.explain(hasVM(home), launch != "")
 	err = done(v, "Proven just now:\n  - %s\n\nStill trusted:\n  - %s", strings.Join(v.Proven, "\n  - "), strings.Join(v.Trusted, "\n  - "))
 	if err == nil && v.Hardware != nil && v.Hardware.Doubts != nil {
 		err = errors.New("the processor's report does not show that the host is shut out")

@@ -73,7 +73,7 @@ func endedService(ctx context.Context, client *ipc.Client, first api.Machine) er
 		return err
 	}
 	for i, s := range now.Services {
-		if machine.Named(s.Name) == nil || s.Running && i < len(first.Services) && s.PID == first.Services[i].PID {
+		if machine.Named(s.Name) == nil || i < len(first.Services) && s.PID == first.Services[i].PID {
 			continue
 		}
 		lines, _ := api.Logs.Do(ctx, client, s.Name) // without them the message is only shorter

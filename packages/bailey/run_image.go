@@ -55,8 +55,13 @@ func imageFor(home *owner.Home, parts *image.Parts, public []byte) ([]byte, erro
 	if running, err := home.Release(); err == nil && running.Version == parts.Version {
 		dated.Released = max(0, running.Released.Unix())
 	}
-	_, noVM := os.Stat(vmIn(home.Dir).Dir)
-	return dated.UKI(image.Instance{Owner: public, Local: noVM == nil || home.Image == ""})
+	return dated.UKI(image.Instance{Owner: public, Local: hasVM(home) || home.Image == ""})
+}
+
+// hasVM reports whether the appliance is one that `bailey run` runs on this computer.
+func hasVM(home *owner.Home) bool {
+	_, err := os.Stat(vmIn(home.Dir).Dir)
+	return err == nil
 }
 
 // rememberConfig notes the config that later updates are built from; "" is the checkout's.
@@ -93,10 +98,10 @@ func installImage(ctx context.Context, home *owner.Home, uki []byte, diskGiB int
 func keepUnlockedImage(home *owner.Home) error {
 	vm := vmIn(home.Dir)
 	kept := filepath.Join(vm.Dir, unlockedImage)
-	uki, err := os.ReadFile(home.Image)
-	if _, noVM := os.Stat(vm.Disk()); noVM != nil || home.Followed != nil {
+	if !hasVM(home) || home.Followed != nil {
 		return nil
 	}
+	uki, err := os.ReadFile(home.Image)
 	if sameBytes(kept, uki) {
 		return nil
 	} else if err != nil {

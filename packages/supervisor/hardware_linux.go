@@ -23,8 +23,8 @@ var openTSM = sync.OnceValues(func() (configfsi.Client, error) {
 
 // hardwareReport knows a confidential machine by the device that its driver makes.
 func hardwareReport(_ context.Context, data []byte) (*api.Report, error) {
-	snp := unix.Access("/dev/sev-guest", unix.F_OK) == nil
-	if !snp && unix.Access("/dev/tdx_guest", unix.F_OK) != nil {
+	snp, tdx := unix.Access("/dev/sev-guest", unix.F_OK) == nil, unix.Access("/dev/tdx_guest", unix.F_OK) == nil
+	if !snp && !tdx {
 		return nil, nil
 	}
 	tsm, err := openTSM()

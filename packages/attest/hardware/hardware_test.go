@@ -14,6 +14,7 @@ import (
 
 	snpabi "github.com/google/go-sev-guest/abi"
 	snpsamples "github.com/google/go-sev-guest/verify/testdata"
+	"github.com/google/go-sev-guest/verify/trust"
 	tdxmocks "github.com/google/go-tdx-guest/testing"
 	tdxsamples "github.com/google/go-tdx-guest/testing/testdata"
 	"github.com/google/uuid"
@@ -28,7 +29,7 @@ func (makers) RoundTrip(r *http.Request) (*http.Response, error) {
 	header, body, err := tdxmocks.TestGetter.Get(r.URL.String())
 	switch {
 	case r.URL.Path == "/vcek/v1/Milan/cert_chain":
-		body, err = snpsamples.MilanVcekBytes, nil
+		body, err = trust.AskArkMilanVcekBytes, nil
 	case strings.HasPrefix(r.URL.Path, "/vcek/v1/Milan/3ac3fe21"):
 		body, err = snpsamples.VcekBytes, nil
 	}
