@@ -27,6 +27,7 @@ fixtures: build
 	GOBIN="$${XDG_CACHE_HOME:-$$HOME/.cache}/bailey/bin" go install github.com/stripe/stripe-mock@v0.208.0
 	bin/bailey image fetch
 	test -d .tools/ical || python3 -m pip install --quiet --target .tools/ical recurring-ical-events==3.10.3
+	dir="$${XDG_CACHE_HOME:-$$HOME/.cache}/bailey/rclone"; test -d "$$dir" || ! command -v micromamba || micromamba create -y -q -p "$$dir" -c conda-forge rclone=1.73
 	bin/bailey pack fetch curl,git,python3,nodejs
 	bin/bailey pack fetch coreutils
 	pack="$${XDG_CACHE_HOME:-$$HOME/.cache}/bailey/browser.pack"; test -f "$$pack" || bin/bailey pack build "$$pack" --browser

@@ -49,6 +49,8 @@ type KeptBackup struct {
 	Name string    `json:"name"`
 	Time time.Time `json:"time"`
 	Size int64     `json:"size"`
+
+	Stale bool `json:"stale,omitempty"` // from before a forgetting, and yet to be removed
 }
 
 // BackupCheck has the connector see at once whether a backup is due. The store calls it after a forgetting.
@@ -78,7 +80,6 @@ func (o RestoreOrder) Signed() []byte {
 type Restoring struct {
 	Ticket  string `json:"ticket"`            // for the next order; good once
 	Working bool   `json:"working,omitempty"` // a backup is being put in place
-	Problem string `json:"problem,omitempty"` // why that stopped
 }
 
 // The supervisor's calls of the vault. The keys are JSON that only the vault reads.

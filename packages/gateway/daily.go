@@ -23,6 +23,7 @@ var daily = map[string]string{
 		delivery.get delivery.set delivery.waiting`,
 	"model":    "get usage transcribe",
 	"browser":  "list logins.list input", // input works only after a take-over, which needs a touch
+	"backup":   "status",
 	"search":   "get",
 	"mcp":      "servers",
 	"push":     "key",

@@ -64,11 +64,12 @@ var (
 	Push       = &Service{Name: "push", UID: 120, Connector: true}
 	Telegram   = &Service{Name: "telegram", UID: 121, Connector: true}
 	WhatsApp   = &Service{Name: "whatsapp", UID: 122, Connector: true}
+	Backup     = &Service{Name: "backup", UID: 130, Connector: true}
 	Calendar   = &Service{Name: "calendar", UID: 113, Connector: true}
 )
 
 // Launched lists every service but the supervisor.
-var Launched = []*Service{Vault, Gateway, Sentinel, Store, Model, Mail, MCP, Search, Calendar, Wallet, Browser, Push, Telegram, WhatsApp}
+var Launched = []*Service{Vault, Gateway, Sentinel, Store, Backup, Model, Mail, MCP, Search, Calendar, Wallet, Browser, Push, Telegram, WhatsApp}
 
 // AreaUID owns every file of the areas on disk. It is also who a job is
 // inside its own user namespace.

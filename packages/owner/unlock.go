@@ -7,13 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
-
-	"filippo.io/age"
 
 	"bailey/packages/api"
 	"bailey/packages/attest"
+	"bailey/packages/backup"
 	"bailey/packages/ipc"
 )
 
@@ -53,10 +51,11 @@ type Result struct {
 // way, it sees that through first.
 func (h *Home) Unlock(ctx context.Context, opts Options) (result Result, err error) {
 	if opts.RecoveryKey != "" {
-		opts.RecoveryKey = strings.ToUpper(strings.Join(strings.Fields(opts.RecoveryKey), ""))
-		if _, err := age.ParseX25519Identity(opts.RecoveryKey); err != nil {
-			return Result{}, errors.New("that is not a recovery key, or it has a typing mistake: it starts with AGE-SECRET-KEY-1 and has 74 characters")
+		id, err := backup.ParseRecoveryKey(opts.RecoveryKey)
+		if err != nil {
+			return Result{}, err
 		}
+		opts.RecoveryKey = id.String()
 	}
 	err = h.exclusively(ctx, func() error {
 		if result, err = h.unlock(ctx, opts); errors.Is(err, errRestarting) {

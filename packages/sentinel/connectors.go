@@ -51,6 +51,9 @@ var routes = map[ipc.Endpoint]route{
 	api.MCPServers.Endpoint: {callers: []job.Kind{store, gateway}},
 	api.MCPCall.Endpoint:    {class: action.Read, callers: agent, adds: label.Untrusted, effect: true, site: true},
 
+	api.BackupStatus.Endpoint: {callers: []job.Kind{gateway}},
+	api.BackupCheck.Endpoint:  {callers: []job.Kind{store}},
+
 	api.WalletIssue.Endpoint:     {}, // Sentinel's own, after the money gate
 	api.WalletActivate.Endpoint:  {},
 	api.WalletStatement.Endpoint: {},

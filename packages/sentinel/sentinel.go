@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"bailey/packages/audit"
+	"bailey/packages/backup/restored"
 	"bailey/packages/ipc"
 	"bailey/packages/job"
 	"bailey/packages/label"
@@ -63,6 +64,9 @@ func New(c Config) (*Sentinel, error) {
 		s.clock.wall = time.Now
 	}
 	if err := errors.Join(log.Add(&audit.Entry{Event: audit.Started, By: bySentinel}), s.load(c.Dir)); err != nil {
+		return nil, errors.Join(err, log.Close())
+	}
+	if err := restored.Settle(c.Dir, s.afterRestore); err != nil {
 		return nil, errors.Join(err, log.Close())
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 
+	"bailey/packages/connectors/backup"
 	"bailey/packages/connectors/browser"
 	"bailey/packages/connectors/calendar"
 	"bailey/packages/connectors/mail"
@@ -30,6 +31,7 @@ var mains = map[string]func(net.Listener) error{
 	"store":    store.Main,
 	"wallet":   wallet.Main,
 	"vault":    vault.Main,
+	"backup":   backup.Main,
 	"mcp":      mcp.Main,
 	"calendar": calendar.Main,
 	"mail":     mail.Main,

@@ -36,7 +36,7 @@ func Main(l net.Listener) error {
 	}
 	s, err := New(ctx, Config{
 		DB: d, Cell: jobs.Local(), Services: services,
-		Areas: files.Areas{Files: machine.FilesDir, Workspace: machine.WorkspaceDir}, Views: machine.MemoryDir,
+		Areas: files.Areas{Files: machine.FilesDir, Workspace: machine.WorkspaceDir}, Views: machine.MemoryDir, StateDir: machine.Store.StateDir(),
 	})
 	if err != nil {
 		return err
@@ -51,6 +51,7 @@ type Config struct {
 	Services *ipc.Client
 	Areas    files.Areas
 	Views    string // the folder that jobs see as /memory
+	StateDir string // where a restore leaves its mark
 }
 
 // A Store answers the owner.
@@ -99,6 +100,9 @@ func New(life context.Context, c Config) (s *Store, err error) {
 		ChatOnly: slices.Concat(s.errands.Tools(), s.schedules.ChatTools(), s.routines.tools()),
 		Past:     s.past, Ended: s.turnEnded, Offered: s.connectorTools,
 	})
+	if err == nil {
+		err = s.afterRestore(life)
+	}
 	if err == nil {
 		s.schedules.Turns = s.turns
 		go s.memory.Run(life)

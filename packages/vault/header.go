@@ -42,6 +42,8 @@ type header struct {
 	// Unlocks lets the owner notice an older copy of the disk before they send a
 	// key. It can be forged; the audit log, checked after the unlock, cannot.
 	Unlocks int64 `json:"unlocks"`
+
+	recoveryKey string // only of a new one, until its volume is open
 }
 
 // readHeader returns nil for a blank disk.
@@ -84,7 +86,7 @@ func (v *Vault) newHeader() (h *header, recoveryKey string, err error) {
 	}
 	r := root{make([]byte, volumeKeySize), ring.String()}
 	rand.Read(r.VolumeKey)
-	h = &header{Unlocks: 1}
+	h = &header{Unlocks: 1, recoveryKey: recovery.String()}
 	if h.Recovery, err = wrap.Seal(recovery, r); err != nil {
 		return nil, "", err
 	}

@@ -81,6 +81,9 @@ func (v *Vault) serveKeys(id *age.X25519Identity) error {
 	if err != nil {
 		return err
 	}
+	if err := ring.Follow(v.StateDir); err != nil {
+		return err
+	}
 	store, err := credentials.Open(v.StateDir, ring.Credentials, v.Services)
 	if err != nil {
 		return err

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log"
 
 	"bailey/packages/api"
 	"bailey/packages/attest"
+	"bailey/packages/backup"
 	"bailey/packages/ipc"
 )
 
@@ -88,7 +90,10 @@ func (v *Vault) openNew(ctx context.Context, h *header, key api.UnlockKey) error
 		return err
 	}
 	v.enrolled = nil
-	return v.open(ctx, opening{Root: r, New: key.New})
+	if err := v.open(ctx, opening{Root: r, New: key.New}); err != nil {
+		return err
+	}
+	return backup.SaveKey(v.StateDir, h.recoveryKey)
 }
 
 func (v *Vault) openSealed(ctx context.Context, h *header, key api.UnlockKey) error {
@@ -115,6 +120,9 @@ func (v *Vault) openRecovered(ctx context.Context, h *header, key api.UnlockKey)
 	}
 	if err := v.seal(h, r); err != nil {
 		return err
+	}
+	if err := backup.SaveKey(v.StateDir, key.RecoveryKey); err != nil {
+		log.Print("keep the key for backups: ", err) // a full volume must still open
 	}
 	h.Unlocks++
 	return v.writeHeader(h)

@@ -12,6 +12,7 @@ import (
 
 	"bailey/packages/api"
 	"bailey/packages/attest"
+	"bailey/packages/backup"
 	"bailey/packages/esp"
 	"bailey/packages/ipc"
 	"bailey/packages/machine"
@@ -169,6 +170,9 @@ func (v *Vault) replaceRecovery(_ context.Context, t task) (ipc.None, error) {
 		return ipc.None{}, err
 	}
 	if t.header.Recovery, err = wrap.Seal(id, t.root); err != nil {
+		return ipc.None{}, err
+	}
+	if err := backup.SaveKey(v.StateDir, t.RecoveryKey); err != nil {
 		return ipc.None{}, err
 	}
 	t.header.Unlocks++

@@ -69,7 +69,7 @@ func outOfReach(f api.Forgetting) []string {
 	out := []string{
 		"what the model's provider keeps of earlier prompts",
 		"what was already sent to other people and sites",
-		"backups, exports and copies of the disk made before now, and the files that you imported from",
+		"backups that you saved yourself, exports and copies of the disk made before now, and the files that you imported from",
 	}
 	if f.Text != "" {
 		out = append(out, "the same thing said in other words, or held in a picture, a PDF or an archive")

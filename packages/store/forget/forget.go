@@ -175,8 +175,7 @@ func (f *Forgetter) carryOut(ctx context.Context, e *entry) error {
 	if err := errors.Join(unscrubbed, f.DB.Rekey(ctx)); err != nil {
 		return err
 	}
-	e.Done = true
-	return f.DB.Write(ctx, e.save)
+	return f.finish(ctx, e)
 }
 
 func (f *Forgetter) erase(ctx context.Context, e *entry) error {

@@ -30,7 +30,7 @@ func (m *Memory) Routes(mux *ipc.Mux) {
 	api.MemoryExport.Handle(mux, noArgument(m.download), owner)
 	api.ForgetPlan.Handle(mux, m.forgetter.Plan, owner)
 	api.Forget.Handle(mux, m.Forget, owner)
-	api.ForgetReceipts.Handle(mux, noArgument(m.forgetter.Receipts), owner)
+	api.ForgetReceipts.Handle(mux, noArgument(m.forgetter.Receipts), owner, machine.Backup)
 	api.ChatsList.Handle(mux, noArgument(m.listChats), owner)
 	api.ChatsCreate.Handle(mux, m.createChat, owner)
 	api.ChatsRename.Handle(mux, noResult(m.renameChat), owner)

@@ -7,6 +7,7 @@ import (
 
 	"filippo.io/age"
 
+	"bailey/packages/backup"
 	"bailey/packages/ipc"
 	"bailey/packages/machine"
 	"bailey/packages/vault/credentials"
@@ -20,7 +21,7 @@ func serveVault() error {
 	if err := errors.Join(err, os.Chdir(machine.Vault.StateDir())); err != nil {
 		return err
 	}
-	id, err := identity()
+	id, err := identity("identity")
 	if err != nil {
 		return err
 	}
@@ -30,6 +31,9 @@ func serveVault() error {
 	}
 	ring, err := keyring.Open(disk, id)
 	if err != nil {
+		return err
+	}
+	if err := errors.Join(ring.Follow("."), enrol()); err != nil {
 		return err
 	}
 	store, err := credentials.Open(machine.Vault.StateDir(), ring.Credentials, ipc.Local())
@@ -42,8 +46,17 @@ func serveVault() error {
 	return ipc.Serve(l, mux)
 }
 
-func identity() (*age.X25519Identity, error) {
-	text, err := os.ReadFile("identity")
+// enrol leaves a recovery key where the test finds it.
+func enrol() error {
+	recovery, err := identity("recovery-key")
+	if err != nil {
+		return err
+	}
+	return backup.SaveKey(".", recovery.String())
+}
+
+func identity(file string) (*age.X25519Identity, error) {
+	text, err := os.ReadFile(file)
 	if !errors.Is(err, fs.ErrNotExist) {
 		return age.ParseX25519Identity(string(text))
 	}
@@ -51,5 +64,5 @@ func identity() (*age.X25519Identity, error) {
 	if err != nil {
 		return nil, err
 	}
-	return id, os.WriteFile("identity", []byte(id.String()), 0o600)
+	return id, os.WriteFile(file, []byte(id.String()), 0o600)
 }

@@ -35,6 +35,7 @@ type Keyring struct {
 type contents struct {
 	Credentials string                   `json:"credentials"`
 	Keys        map[string][]api.DataKey `json:"keys"` // by service, oldest first
+	Staged      *staged                  `json:"staged,omitempty"`
 }
 
 // Exists reports whether the disk has a keyring.
@@ -67,6 +68,8 @@ func (k *Keyring) Routes(m *ipc.Mux) {
 	api.Keys.Handle(m, k.keys, holders...)
 	api.KeyAdd.Handle(m, k.add, holders...)
 	api.KeyKeep.Handle(m, k.keep, holders...)
+	api.KeysExport.Handle(m, k.export, machine.Supervisor)
+	api.KeysStage.Handle(m, k.stage, machine.Supervisor)
 }
 
 func (k *Keyring) keys(ctx context.Context, _ ipc.None) ([]api.DataKey, error) {
@@ -125,7 +128,7 @@ func (k *Keyring) create() error {
 	if err != nil {
 		return err
 	}
-	return k.write(contents{credentials.String(), map[string][]api.DataKey{}})
+	return k.write(contents{Credentials: credentials.String(), Keys: map[string][]api.DataKey{}})
 }
 
 func (k *Keyring) read() (c contents, err error) {

@@ -1,0 +1,182 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"bailey/packages/api"
+	"bailey/packages/backup/rota"
+	"bailey/packages/ipc"
+)
+
+func init() {
+	cmd := &cobra.Command{
+		Use: "backup FILE", Short: "Save all your data in a file that only your recovery key opens",
+		Long: "`bailey connect backup` schedules backups to S3-compatible storage, and `bailey restore` puts one back.",
+		Args: cobra.ExactArgs(1), RunE: backUp,
+	}
+	cmd.AddCommand(keepCommand(),
+		&cobra.Command{Use: "status", Short: "List the scheduled backups in S3", Args: cobra.NoArgs, RunE: showBackups(api.BackupStatus)},
+		&cobra.Command{Use: "now", Short: "Send a backup to S3 at once", Args: cobra.NoArgs, RunE: showBackups(api.BackupNow)})
+	root.AddCommand(cmd)
+	connectCommand.AddCommand(connectBackupCommand())
+}
+
+func backUp(cmd *cobra.Command, args []string) error {
+	if info, err := os.Stat(args[0]); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a file: name the backup, such as bailey.age", args[0])
+	}
+	client, err := connect()
+	if err != nil {
+		return err
+	}
+	progress("Copying. Bailey stands still until that is done...")
+	content, err := api.BackupMake.Do(cmd.Context(), client, ipc.None{})
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	got := newTransfer()
+	if err := rota.Folder(filepath.Dir(args[0])).Put(cmd.Context(), filepath.Base(args[0]), io.TeeReader(content, got)); err != nil {
+		return fmt.Errorf("no backup was saved: %w", err)
+	}
+	return done(map[string]any{"name": args[0], "size": got.bytes}, "Saved %s (%d bytes). Only your recovery key opens it.", args[0], got.bytes)
+}
+
+func showBackups(c ipc.Call[ipc.None, api.Backups]) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, _ []string) error {
+		backups, err := call(cmd, c, ipc.None{})
+		if err != nil {
+			return err
+		}
+		return done(backups, "%s", backupsText(backups))
+	}
+}
+
+func backupsText(backups api.Backups) string {
+	if len(backups.Buckets) == 0 {
+		return "No backups are scheduled: see `bailey connect backup --help`."
+	}
+	var lines []string
+	for _, b := range backups.Buckets {
+		lines = append(lines, fmt.Sprintf("%s: every %d hours to %s, keeping %d.", b.Name, b.Hours, b.URL, b.Keep))
+		if b.Working {
+			lines = append(lines, "  Bailey is working on it now.")
+		} else if b.Problem != "" {
+			lines = append(lines, "  The last try failed: "+b.Problem)
+		}
+		for _, k := range b.Kept {
+			line := fmt.Sprintf("  %s  %s  %d bytes", k.Time.Local().Format("2006-01-02 15:04"), k.Name, k.Size)
+			if k.Stale {
+				line += "  (from before a forgetting; not removed yet)"
+			}
+			lines = append(lines, line)
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+func addBucketFlags(cmd *cobra.Command, b *api.Bucket) {
+	cmd.Flags().StringVar(&b.KeyID, "key-id", "", "the `ID` of the storage's access key; its secret comes from a prompt or standard input")
+	cmd.Flags().StringVar(&b.Region, "region", "", "the bucket's region (default us-east-1)")
+}
+
+func addRotaFlags(cmd *cobra.Command, hours, keep *int) {
+	cmd.Flags().IntVar(hours, "hours", 24, "the time between two backups")
+	cmd.Flags().IntVar(keep, "keep", 7, "how many backups are kept")
+}
+
+func readBucketSecret() (string, error) {
+	secret, err := readPassphrase("The access key's secret (not shown as you type): ")
+	if err != nil && strings.TrimSpace(secret) == "" && !errors.As(err, new(exitCode)) {
+		err = errors.New("the access key's secret is missing: type it at the prompt, or pass it on standard input")
+	}
+	return strings.TrimSpace(secret), err
+}
+
+func connectBackupCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "backup https://HOST/BUCKET[/FOLDER] --key-id ID", Short: "Schedule backups to S3-compatible storage", Args: cobra.ExactArgs(1)}
+	var in api.Connecting[api.Bucket]
+	cmd.Flags().StringVar(&in.Name, "name", "s3", "tells several buckets apart")
+	addBucketFlags(cmd, &in.Setting)
+	addRotaFlags(cmd, &in.Setting.Hours, &in.Setting.Keep)
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if in.Password, err = readBucketSecret(); err != nil {
+			return err
+		}
+		in.Setting.URL, in.Hosts, in.Watch = args[0], args, true
+		return connectAccount(cmd, api.BackupConnect, in)
+	}
+	return cmd
+}
+
+func keepCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "keep FOLDER", Short: "Keep running, and keep scheduled backups in a folder of this computer", Args: cobra.ExactArgs(1)}
+	var r rota.Rota
+	addRotaFlags(cmd, &r.Hours, &r.Keep)
+	once := cmd.Flags().Bool("once", false, "do what is due and end, as for cron")
+	service := addServiceFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		dir, err1 := filepath.Abs(args[0])
+		home, err2 := openHome()
+		if err := errors.Join(err1, err2, rota.Defaults(&r.Hours, &r.Keep)); err != nil {
+			return err
+		}
+		if service.asked() {
+			return service.apply(cmd.Context(), home, "backup", "keep", dir, "--hours", strconv.Itoa(r.Hours), "--keep", strconv.Itoa(r.Keep))
+		}
+		if r.Shelf = rota.Folder(dir); *once {
+			kept, err := keepOnce(cmd.Context(), r)
+			if err != nil {
+				return err
+			}
+			return done(kept, "The newest backup in %s is %s.", dir, kept[0].Name)
+		}
+		keepOn(cmd.Context(), r)
+		return nil
+	}
+	return cmd
+}
+
+// keepOnce reads the pins anew, as the appliance may have been replaced meanwhile.
+func keepOnce(ctx context.Context, r rota.Rota) (_ []api.KeptBackup, err error) {
+	if r.Appliance, err = connect(); err != nil {
+		return nil, err
+	}
+	if transport, ok := r.Appliance.Transport.(interface{ CloseIdleConnections() }); ok {
+		defer transport.CloseIdleConnections()
+	}
+	backups, err := api.BackupStatus.Do(ctx, r.Appliance, ipc.None{})
+	if err != nil {
+		return nil, err
+	}
+	r.Series = backups.Series
+	made, err := r.Turn(ctx, time.Now(), false)
+	if made && err == nil {
+		progress("Saved %s.", r.Kept()[0].Name)
+	}
+	return r.Kept(), err
+}
+
+func keepOn(ctx context.Context, r rota.Rota) {
+	for ctx.Err() == nil {
+		wait := time.Minute
+		if _, err := keepOnce(ctx, r); err != nil && ctx.Err() == nil {
+			progress("No backup now, and another try in 15 minutes: %s", visible(err.Error()))
+			wait = 15 * time.Minute
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(wait):
+		}
+	}
+}
