@@ -28,7 +28,7 @@ func init() {
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return listAudit(cmd.Context(), *n) }
 
 	verify := &cobra.Command{Use: "verify [FILE]", Short: "Check every record of the log, or of an export, on this computer", Args: cobra.MaximumNArgs(1)}
-	accept := verify.Flags().Bool("accept", false, "take the appliance's log as it now is, after you restored a backup")
+	accept := verify.Flags().Bool("accept", false, "take the appliance's log as it now is, after you put back a copy of the disk")
 	verify.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 1 {
 			return verifyAuditFile(args[0])

@@ -1,0 +1,76 @@
+package rota
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"testing/iotest"
+	"time"
+
+	"bailey/packages/api"
+	"bailey/packages/ipc"
+	"bailey/packages/machine"
+)
+
+// An appliance has forgotten something at a time, and its backups are whole or cut.
+type appliance struct {
+	forgot time.Time
+	cut    bool
+}
+
+func (a *appliance) client(t *testing.T) *ipc.Client {
+	mux := ipc.NewMux()
+	api.ForgetReceipts.Handle(mux, func(context.Context, ipc.None) ([]api.Receipt, error) {
+		return []api.Receipt{{Finished: a.forgot}}, nil
+	}, machine.Backup)
+	api.BackupMake.Handle(mux, func(context.Context, ipc.None) (io.ReadCloser, error) {
+		var r io.Reader = strings.NewReader(strings.Repeat("backup", 10000))
+		if a.cut {
+			r = io.MultiReader(r, iotest.ErrReader(errors.New("cut")))
+		}
+		return io.NopCloser(r), nil
+	}, machine.Backup)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		mux.ServeHTTP(w, r.WithContext(ipc.WithCaller(r.Context(), machine.Backup)))
+	}))
+	t.Cleanup(server.Close)
+	return &ipc.Client{Base: server.URL, Transport: server.Client().Transport}
+}
+
+func TestARota(t *testing.T) {
+	shelf, start := Folder(t.TempDir()), time.Date(2027, 3, 1, 0, 0, 0, 0, time.UTC)
+	hour := func(n int) time.Time { return start.Add(time.Duration(n) * time.Hour) }
+	var a appliance
+	client := a.client(t)
+	for _, step := range []struct {
+		why, series string
+		appliance
+		hour, kept int
+		made       bool
+	}{
+		{"the first", "a", appliance{}, 0, 1, true},
+		{"not yet due", "a", appliance{}, 23, 1, false},
+		{"due", "a", appliance{}, 24, 2, true},
+		{"the oldest goes", "a", appliance{}, 48, 2, true},
+		{"a failed renewal removes nothing", "a", appliance{hour(49), true}, 49, 2, false},
+		{"a forgetting leaves only a new one", "a", appliance{forgot: hour(49)}, 50, 1, true},
+		{"and that once", "a", appliance{forgot: hour(49)}, 51, 1, false},
+		{"an older state, restored, spares the newer backup", "a", appliance{}, 75, 2, true},
+		{"another appliance removes none of these", "b", appliance{forgot: hour(80)}, 80, 3, true},
+	} {
+		a = step.appliance
+		r := Rota{Shelf: shelf, Appliance: client, Series: step.series, Hours: 24, Keep: 2}
+		made, err := r.Turn(t.Context(), hour(step.hour), false)
+		all, _ := shelf.List(t.Context(), "")
+		if made != step.made || len(all) != step.kept || (err != nil) != step.cut {
+			t.Fatalf("%s: made %t, kept %v, %v", step.why, made, all, err)
+		}
+	}
+	if name, err := Newest(t.Context(), shelf); err == nil || !strings.Contains(err.Error(), "bailey-a-20270304T03") {
+		t.Errorf("among two appliances it chose %q, %v", name, err)
+	}
+}

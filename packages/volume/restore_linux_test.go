@@ -1,0 +1,83 @@
+package volume
+
+import (
+	"archive/tar"
+	"bytes"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"bailey/packages/machine"
+)
+
+func shellIn(t *testing.T, dir, script string) string {
+	t.Helper()
+	cmd := exec.Command("sh", "-ec", script)
+	cmd.Dir, cmd.Stderr = dir, t.Output()
+	out, err := cmd.Output()
+	must(t, err)
+	return string(out)
+}
+
+func TestAnArchiveRestoresOddFilesFromEachStep(t *testing.T) {
+	states := []State{{Name: "service", UID: 7, Stays: func(name string) bool { return name == "own" }}}
+	const inventory = `find . -mindepth 1 ! -type l -printf '%p %y %m %n %U %T@\n' | sort; find . -type f -size -2 -exec cat {} + | sort
+		readlink out; stat -c %s holes; dd if=holes bs=1G skip=1 count=4 iflag=count_bytes status=none`
+	from := newDisk(t, 2<<30).mount(true)
+	shellIn(t, from.path(machine.Perm), "mkdir service; echo data >service/data; echo old >service/own")
+	shellIn(t, from.path(machine.WorkspaceDir), `mkdir -p a/b empty; echo one >a/b/one; ln a/b/one twin; : >nothing; ln -s /etc out
+		echo odd >"$(printf 'new\nline \377')"; chmod 0 twin; chmod 500 a; printf here | dd of=holes bs=1G seek=1 status=none; truncate -s 1T holes; chown -hR 1000 .`)
+	want := shellIn(t, from.path(machine.WorkspaceDir), inventory)
+	var archive bytes.Buffer
+	w := tar.NewWriter(&archive)
+	must(t, from.Archive(w, states))
+	if must(t, w.Close()); archive.Len() > 1<<20 {
+		t.Fatalf("holes took %d bytes", archive.Len())
+	}
+
+	to := newDisk(t, 2<<30).mount(true)
+	steps := []func() error{
+		to.CommitRestore,
+		func() error { return to.clear(states) },
+		func() error { return to.advance(restoreClearing, restoreMoving) },
+		func() error { return to.moveStates(states) },
+		to.moveImages,
+	}
+	for done := range steps {
+		shellIn(t, to.path(machine.Perm), "mkdir -p service; echo new >service/own; echo gone >service/other; echo gone >"+filepath.Join(to.path(machine.WorkspaceDir), "other"))
+		must(t, to.Stage(tar.NewReader(bytes.NewReader(archive.Bytes())), states, "mark", nil))
+		for _, step := range steps[:done+1] {
+			must(t, step())
+		}
+		must(t, to.FinishRestore(states))
+		if got := shellIn(t, to.path(machine.WorkspaceDir), inventory); got != want {
+			t.Fatalf("after step %d it has\n%s\nand had\n%s", done, got, want)
+		}
+		if got := shellIn(t, to.path(machine.Perm), "stat -c %u service/data; cat service/*; ls"); got != "7\ndata\nnew\nareas\nhomes\nlost+found\nservice\n" {
+			t.Fatalf("after step %d the state is\n%s", done, got)
+		}
+	}
+}
+
+func TestAnArchiveWritesNothingOutsideItsTree(t *testing.T) {
+	outside := t.TempDir()
+	for _, entries := range [][]tar.Header{
+		{{Name: "areas/files/link", Typeflag: tar.TypeSymlink, Linkname: outside}, {Name: "areas/files/link/file"}},
+		{{Name: "areas/files/../../../../../../../../.." + outside + "/file"}},
+	} {
+		var archive bytes.Buffer
+		w := tar.NewWriter(&archive)
+		for _, h := range entries {
+			must(t, w.WriteHeader(&h))
+		}
+		must(t, w.WriteHeader(&tar.Header{Name: "areas/files", Typeflag: tar.TypeDir}))
+		r := tar.NewReader(&archive)
+		first, err := r.Next()
+		must(t, err)
+		err = extractTree(r, first, "areas/files", t.TempDir(), 0)
+		if written, _ := os.ReadDir(outside); err == nil || len(written) > 0 {
+			t.Errorf("%+v wrote %v, %v", entries, written, err)
+		}
+	}
+}
