@@ -60,6 +60,7 @@ func TestScheduledBackupsAreRenewedByAForgettingAndRestoreFromS3(t *testing.T) {
 	await := func(what string, ok func([]api.KeptBackup) bool) []api.KeptBackup {
 		var status api.Backups
 		testworld.Eventually(t, what, func() bool {
+			status = api.Backups{}
 			if a.JSON(t, &status, "backup", "status"); status.Buckets[0].Problem != "" {
 				t.Fatal(status.Buckets[0].Problem)
 			}

@@ -19,19 +19,19 @@ import (
 
 // A life is what an owner has put on an appliance.
 type life struct {
-	word, key, placeholder string
-	site                   *testworld.Site
-	listings               []string
+	word, key, placeholder, chat string
+	site                         *testworld.Site
+	listings                     []string
 }
 
 // listings are the commands whose output a restore must keep, byte for byte.
 var listings = [][]string{
-	{"chats"}, {"files", "list"}, {"files", "list", "/workspace"}, {"secret", "list"}, {"site", "list"}, {"connect"},
+	{"files", "list"}, {"files", "list", "/workspace"}, {"secret", "list"}, {"site", "list"}, {"connect"},
 	{"grants"}, {"policy"}, {"money", "payees"}, {"money", "ledger"}, {"homes"},
 }
 
 func liveOn(t *testing.T, a away) *life {
-	l := &life{word: marker(), key: marker()}
+	l := &life{word: marker(), key: marker(), chat: a.chat}
 	l.site = testworld.Serve(t, l.word+".test", testworld.Text("ok"))
 	l.placeholder = strings.TrimSpace(a.Pipe(t, l.key, "secret", "add", l.word, "--host", l.word+".test", "--header", "x-shop"))
 	a.Run(t, "chat", "My bicycle is called "+l.word)
@@ -65,6 +65,7 @@ func (l *life) wantBack(t *testing.T, a *testworld.Appliance) {
 	}
 	a.Run(t, "resume")
 	wantText(t, a.Run(t, "memory", "search", "bicycle"), l.word)
+	wantText(t, a.Run(t, "chats"), l.chat)
 	wantText(t, a.Run(t, "schedule"), l.word)
 	wantText(t, a.Run(t, "audit"), "granted.test", "restore from a backup")
 	a.Run(t, "audit", "verify")
