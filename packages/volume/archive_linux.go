@@ -38,7 +38,7 @@ const (
 	maxPath = 4096
 
 	// A file with holes is an empty entry with its size, and an entry for each
-	// extent. So a job cannot make a backup larger than its area.
+	// extent. So holes, which cost a job nothing, cost a backup nothing.
 	sizeRecord, offsetRecord, extentSuffix = "BAILEY.size", "BAILEY.offset", ".extent-"
 )
 
