@@ -135,7 +135,8 @@ func TestPaymentsAndLastingAnswersNeedATouch(t *testing.T) {
 			t.Errorf("%+v: %s", light, refusal.Message)
 		}
 	}
-	for _, heavy := range []api.Answer{allow("tea", ""), allow("mail", api.Always), allow("mail", api.ForChat), allow("mail", "365d"), allow("mail", "8000h")} {
+	for _, heavy := range []api.Answer{allow("tea", ""), allow("mail", api.Always), allow("mail", api.ForChat), allow("mail", "365d"), allow("mail", "8000h"),
+		{ID: "mail", Allow: true, NoOrder: true}} {
 		if refusal := a.try(answer, heavy, api.SetupHeader, a.Setup); refusal.Code != api.CodeTouch || len(answers) > 0 {
 			t.Fatalf("%+v without a touch: %+v", heavy, refusal)
 		}
