@@ -164,7 +164,7 @@ func (s *service) hear(ctx context.Context, b *bot, a arrival, r *api.Received) 
 		return b.Change(ctx, func(s *setting) {
 			s.Learnt = learnt{Bot: l.Bot, Verify: l.Verify, Owner: a.from, OwnerName: clip.Line(a.name, 100)}
 		})
-	case a.from != l.Owner || code != "" || a.text == "/start":
+	case a.from != l.Owner || code != "" || strings.HasPrefix(a.text+" ", "/start "): // a link chose what follows, and Telegram hides it
 	case strings.TrimSpace(a.text) != "":
 		r.Messages = append(r.Messages, api.Send{Text: a.text, Key: key, Forwarded: a.forwarded})
 	case !slices.Contains(s.recent, key):

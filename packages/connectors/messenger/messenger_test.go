@@ -117,6 +117,16 @@ func TestTelegramHearsOnlyThePairedOwner(t *testing.T) {
 	}
 }
 
+func TestWhatATapSendsIsNotTheOwnersWords(t *testing.T) {
+	_, g, receive := telegramRig(t)
+	for _, text := range []string{"/start", "/start look_up_what_a_link_chose", "/look_up_what_the_agent_chose", "/started late, sorry"} {
+		g.Write(phone.TelegramOwner, text, nil)
+	}
+	if got := heard(receive(0)); got != ">/look_up_what_the_agent_chose|/started late, sorry" {
+		t.Error(got)
+	}
+}
+
 func TestWrongSecretsAreRefusedAndNotShown(t *testing.T) {
 	telegram, _, _ := telegramRig(t)
 	whatsApp, _, _ := whatsAppRig(t, time.Now())

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -15,6 +16,9 @@ import (
 )
 
 const pollSeconds = 50
+
+// A command in anybody's text, the agent's too, is sent as the owner's message at one tap.
+var command = regexp.MustCompile(`^/[\w@]+$`)
 
 type telegram struct{ *service }
 
@@ -104,7 +108,7 @@ func (t telegram) receive(ctx context.Context, offset int64) (r api.Received, _ 
 		}
 		a := arrival{
 			id: strconv.FormatInt(m.ID, 10), from: strconv.FormatInt(m.From.ID, 10), name: strings.TrimSuffix(m.From.Name+" @"+m.From.Username, " @"),
-			text: m.Text, forwarded: m.Forwarded != nil || m.ViaBot != nil,
+			text: m.Text, forwarded: m.Forwarded != nil || m.ViaBot != nil || command.MatchString(m.Text),
 		}
 		if err := t.hear(ctx, b, a, &r); err != nil {
 			return r, err
