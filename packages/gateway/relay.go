@@ -50,9 +50,12 @@ func (g *Gateway) relay(w http.ResponseWriter, r *http.Request) {
 		refuse(w, err)
 		return
 	}
-	if resp.StatusCode == http.StatusOK && (e == api.Telegram.Connect.Endpoint || e == api.WhatsApp.Connect.Endpoint || e == api.Disconnect.Endpoint) {
-		if s, err := g.state(); err == nil {
+	if s, err := g.state(); err == nil && resp.StatusCode == http.StatusOK {
+		switch e {
+		case api.Telegram.Connect.Endpoint, api.WhatsApp.Connect.Endpoint, api.Disconnect.Endpoint:
 			s.courier.Changed(context.WithoutCancel(r.Context()), e.Service)
+		case api.Pause.Endpoint:
+			s.courier.Wake()
 		}
 	}
 	ipc.Relay(w, resp)

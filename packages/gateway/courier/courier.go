@@ -86,6 +86,15 @@ func (c *Courier) Changed(ctx context.Context, kind string) {
 	c.Sync(ctx)
 }
 
+// Wake has what waits for another try go now.
+func (c *Courier) Wake() {
+	for _, kind := range kinds {
+		if o := c.outlet(kind); o != nil {
+			o.wake()
+		}
+	}
+}
+
 // sync also removes the push accounts that are unwanted.
 func (c *Courier) sync(ctx context.Context, unwanted func(account string) bool) error {
 	c.syncing.Lock()

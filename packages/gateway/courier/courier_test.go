@@ -2,6 +2,7 @@ package courier
 
 import (
 	"context"
+	"path/filepath"
 	"slices"
 	"sync"
 	"testing"
@@ -37,6 +38,7 @@ func TestEachMessageGoesOutAtMostOnceAndWaitsWhileItCannot(t *testing.T) {
 	api.Connections.Handle(mux, func(context.Context, ipc.None) ([]api.Connection, error) {
 		return []api.Connection{{Kind: "whatsapp"}}, nil
 	}, machine.Gateway)
+	api.Paused.Handle(mux, func(context.Context, ipc.None) (bool, error) { return false, nil }, machine.Gateway)
 	api.ChatHistory.Handle(mux, func(context.Context, api.Page) ([]api.Message, error) { return chat[:1], nil }, machine.Gateway)
 	api.ChatWatch.Handle(mux, func(ctx context.Context, w api.Watch, emit func(api.ChatEvent) error) error {
 		for _, m := range chat[w.After:] {
@@ -67,7 +69,7 @@ func TestEachMessageGoesOutAtMostOnceAndWaitsWhileItCannot(t *testing.T) {
 	c, stop := start()
 	next() <- ipc.Errorf(api.CodeClosed, "outside the window")
 	c.Sync(t.Context())
-	c.outlet("whatsapp").wake()
+	c.Wake()
 	inFlight := next()
 	stop()
 	inFlight <- nil
@@ -77,6 +79,18 @@ func TestEachMessageGoesOutAtMostOnceAndWaitsWhileItCannot(t *testing.T) {
 	next() <- nil
 	if !slices.Equal(sent, []string{"5", "5", "7", "8"}) {
 		t.Error(sent)
+	}
+}
+
+// One that waited in Sentinel would be lost in a restart, and sent though it had been forgotten meanwhile.
+func TestAMessageWaitsOutAPauseInTheChat(t *testing.T) {
+	mux := ipc.NewMux()
+	api.Connections.Handle(mux, func(context.Context, ipc.None) ([]api.Connection, error) { return nil, nil }, machine.Gateway)
+	api.Paused.Handle(mux, func(context.Context, ipc.None) (bool, error) { return true, nil }, machine.Gateway)
+	o := &outlet{Courier: New(Config{Services: ipctest.As(t, machine.Gateway, mux)}), path: filepath.Join(t.TempDir(), "push.json")}
+	o.send = func(context.Context, api.Notification) error { return nil }
+	if err := o.carry(t.Context(), message(1, llm.Assistant, "", "", api.ToldReminder)); err == nil || o.place.After != 0 {
+		t.Errorf("the outlet is past message %d: %v", o.place.After, err)
 	}
 }
 

@@ -151,8 +151,12 @@ func (o *outlet) carry(ctx context.Context, m api.Message) error {
 	if !o.wants(m) {
 		return nil
 	}
-	// A send that fails on its way to Sentinel counts as one that may have arrived, so first see that it answers.
-	_, err := api.Connections.Do(ctx, o.Services, ipc.None{})
+	// A send that is cut off before Sentinel lets it go counts as one that may
+	// have arrived, so first see that Sentinel answers and would not hold it.
+	paused, err := api.Paused.Do(ctx, o.Services, ipc.None{})
+	if paused {
+		err = errPaused
+	}
 	if err == nil {
 		err = durable.WriteJSON(o.path, o.place)
 	}
@@ -208,4 +212,7 @@ func (o *outlet) followCards(ctx context.Context) error {
 	}
 }
 
-var errTooSoon = errors.New("too soon after the last notice")
+var (
+	errTooSoon = errors.New("too soon after the last notice")
+	errPaused  = errors.New("the owner has paused Bailey")
+)
