@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
@@ -99,7 +100,10 @@ func (l *logins) redeem(code, name string) (api.LoginToken, error) {
 	}
 	delete(l.codes, l.hash(code))
 	if len(l.devices) >= maxTickets {
-		oldest := slices.MinFunc(l.devices, func(a, b *device) int { return a.Seen.Compare(b.Seen) })
+		// Each `bailey open` adds one, and a phone that only gets pushes is never seen.
+		oldest := slices.MinFunc(l.devices, func(a, b *device) int {
+			return cmp.Or(min(len(a.Passkeys), 1)-min(len(b.Passkeys), 1), a.Seen.Compare(b.Seen))
+		})
 		l.devices = slices.DeleteFunc(l.devices, func(d *device) bool { return d == oldest })
 	}
 	d := &device{ID: l.hash(rand.Text())[:idLength], Name: name, Added: time.Now(), Tokens: tickets{}}

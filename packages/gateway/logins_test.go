@@ -113,6 +113,18 @@ func TestOldestLoginMakesRoom(t *testing.T) {
 	})
 }
 
+func TestLoginsByLinkPushOutNoPairedPhone(t *testing.T) {
+	l := newLogins(t)
+	phone := must(l.redeem(code(l), "phone")).Token
+	l.devices[0].Passkeys = []*passkey{{}}
+	for range maxTickets {
+		must(l.redeem(code(l), ""))
+	}
+	if !valid(l, phone) {
+		t.Error("the phone was logged out")
+	}
+}
+
 func TestNewerLoginsAreRefused(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "logins.json")
 	check(os.WriteFile(path, []byte(`{"version":3,"tokens":[]}`), 0o600))
