@@ -16,6 +16,28 @@ import (
 // maxToken bounds one tag or run of text. A picture inside a page is one.
 const maxToken = 16 << 20
 
+// maxGaps bounds the bytes in one token at which an attribute can begin, since the
+// tokenizer keeps a hundred bytes and more for each. Such a picture has half as many.
+const maxGaps = 1 << 19
+
+type gapCounter struct {
+	io.Reader
+	gaps int
+}
+
+func (c *gapCounter) Read(p []byte) (int, error) {
+	if c.gaps > maxGaps {
+		return 0, html.ErrBufferExceeded
+	}
+	n, err := c.Reader.Read(p[:min(len(p), 32<<10)])
+	for _, b := range p[:n] {
+		if b <= ' ' || b == '/' || b == '"' || b == '\'' {
+			c.gaps++
+		}
+	}
+	return n, err
+}
+
 // None of these loads, submits or leads anywhere without an attribute that is left out.
 var elements = strings.Fields(`html head body title style h1 h2 h3 h4 h5 h6 p div span br hr pre code blockquote q cite abbr time address
 	b i u s em strong small sub sup mark del ins kbd ul ol li dl dt dd table caption colgroup col thead tbody tfoot tr th td
@@ -35,9 +57,10 @@ func Copy(w io.Writer, r io.Reader) error {
 	out := bufio.NewWriter(w)
 	write := func(text string) { _, _ = out.WriteString(text) } // Flush returns the error
 	write("<!doctype html>")
-	z := html.NewTokenizer(r)
+	in := &gapCounter{Reader: r}
+	z := html.NewTokenizer(in)
 	z.SetMaxBuf(maxToken)
-	for inside := ""; z.Next() != html.ErrorToken; {
+	for inside := ""; z.Next() != html.ErrorToken; in.gaps = 0 {
 		switch t := z.Token(); {
 		case t.Type == html.TextToken && inside == "style":
 			write(strings.ReplaceAll(t.Data, "<", `\3c `))

@@ -1,6 +1,7 @@
 package inert
 
 import (
+	"io"
 	"slices"
 	"strings"
 	"testing"
@@ -22,6 +23,13 @@ func TestAReportKeepsItsLook(t *testing.T) {
 	if got := rewrite(t, report); got != "<!doctype html>"+report {
 		t.Error(got)
 	}
+}
+
+func TestATagOfEndlessAttributesIsRefused(t *testing.T) {
+	if err := Copy(io.Discard, strings.NewReader("<p"+strings.Repeat(" a", 2*maxGaps)+">")); err == nil {
+		t.Error("it was read whole")
+	}
+	rewrite(t, strings.Repeat("<p>"+strings.Repeat(" ", 1<<10), 2*maxGaps>>10))
 }
 
 // FuzzCopy reads the result as a browser does, and looks for anything that could load or lead elsewhere.
