@@ -65,15 +65,24 @@ func (g *Gateway) keptRaw(h func(*state, http.ResponseWriter, *http.Request)) ht
 }
 
 func readArgument(w http.ResponseWriter, r *http.Request, in any) error {
-	control := http.NewResponseController(w)
-	if err := control.SetReadDeadline(time.Now().Add(argumentTimeout)); err != nil {
-		return err
-	}
-	data, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxArgument))
+	data, err := readBody(w, r, maxArgument)
 	if err != nil || len(data) == 0 {
 		return err
 	}
-	return errors.Join(json.Unmarshal(data, in), control.SetReadDeadline(time.Time{}))
+	return json.Unmarshal(data, in)
+}
+
+// readBody reads what a stranger may have sent.
+func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
+	control := http.NewResponseController(w)
+	if err := control.SetReadDeadline(time.Now().Add(argumentTimeout)); err != nil {
+		return nil, err
+	}
+	data, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
+	if err != nil {
+		return nil, err
+	}
+	return data, control.SetReadDeadline(time.Time{})
 }
 
 func guard(admit func(*http.Request) error, h http.HandlerFunc) http.HandlerFunc {

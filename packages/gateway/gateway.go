@@ -35,6 +35,7 @@ type Gateway struct {
 	Config
 	routes    http.Handler
 	throwAway *tls.Certificate // shown while locked
+	lobby     lobby
 
 	mu   sync.Mutex // guards kept
 	kept *state
@@ -70,7 +71,7 @@ func New(c Config) (*Gateway, error) {
 	m.HandleFunc("POST "+probe.Prefix, g.keptRaw((*state).answerProbe))
 	m.HandleFunc("GET "+api.WhatsAppHookPath, g.keptRaw((*state).whatsAppHook))
 	m.HandleFunc("POST "+api.WhatsAppHookPath, g.keptRaw((*state).whatsAppHook))
-	m.HandleFunc("POST "+api.HookPath+"{secret}", guard(g.unlocked, g.hooks()))
+	m.HandleFunc("POST "+api.HookPath+"{secret}", guard(g.unlocked, g.hook))
 	m.HandleFunc("GET /", guard(g.unlocked, web.Handler().ServeHTTP))
 
 	sameOrigin := http.NewCrossOriginProtection()
@@ -100,6 +101,16 @@ var headers = map[string]string{
 }
 
 func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	r, done := g.withSession(r)
+	defer done()
+	if g.loggedIn(r) == nil {
+		g.answer(w, r)
+	} else {
+		g.lobby.serve(http.HandlerFunc(g.answer), w, r)
+	}
+}
+
+func (g *Gateway) answer(w http.ResponseWriter, r *http.Request) {
 	for name, value := range headers {
 		w.Header().Set(name, value)
 	}
@@ -111,8 +122,6 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refuse(w, ipc.Errorf(api.CodeLocked, "the appliance is trying an update: wait a minute, or finish it with `bailey unlock`"))
 		return
 	}
-	r, done := g.withSession(r)
-	defer done()
 	g.routes.ServeHTTP(w, r)
 }
 

@@ -81,5 +81,3 @@ func (s *state) unsubscribe(r *http.Request, none ipc.None) (ipc.None, error) {
 	}
 	return none, s.courier.Unsubscribe(r.Context(), loginName(browser.device, browser.token))
 }
-
-func (s *state) whatsAppHook(w http.ResponseWriter, r *http.Request) { s.courier.WhatsAppHook(w, r) }

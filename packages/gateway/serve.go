@@ -34,8 +34,9 @@ func (g *Gateway) server() *http.Server {
 		Handler:           g,
 		ReadHeaderTimeout: 30 * time.Second,
 		IdleTimeout:       2 * time.Minute,
-		MaxHeaderBytes:    64 << 10,
-		HTTP2:             &http.HTTP2Config{SendPingTimeout: time.Minute, PingTimeout: time.Minute},
+		MaxHeaderBytes:    maxHeaders,
+		ConnContext:       withConn,
+		HTTP2:             &http.HTTP2Config{SendPingTimeout: time.Minute, PingTimeout: time.Minute, MaxReadFrameSize: 64 << 10},
 		ErrorLog:          log.New(io.Discard, "", 0), // else any stranger's failed handshake writes to the log
 	}
 }

@@ -7,19 +7,15 @@ import (
 	"io"
 	"net/http"
 	"strings"
-	"time"
 
 	"bailey/packages/api"
 	"bailey/packages/ipc"
 )
 
-const (
-	maxText = 16_000 // bytes of a message that go to a messenger
+const maxText = 16_000 // bytes of a message that go to a messenger
 
-	maxHook   = 3 << 20  // as Meta states it
-	smallHook = 64 << 10 // one owner's webhooks are far smaller
-	hookTime  = 30 * time.Second
-)
+// MaxHook bounds the body of WhatsApp's webhook, as Meta states it.
+const MaxHook = 3 << 20
 
 func (c *Courier) texter(m api.Messenger) func(context.Context, api.Notification) error {
 	return func(ctx context.Context, n api.Notification) error {
@@ -67,16 +63,13 @@ func (o *outlet) poll(ctx context.Context) error {
 	}
 }
 
-var (
-	errForged = ipc.Errorf(ipc.Forbidden, "this is not WhatsApp's webhook")
-	largeHook = make(chan struct{}, 1) // strangers can post, so only one large body is held at a time
-)
+var errForged = ipc.Errorf(ipc.Forbidden, "this is not WhatsApp's webhook")
 
 // WhatsAppHook answers Meta. After any status but 200 it delivers again.
-func (c *Courier) WhatsAppHook(w http.ResponseWriter, r *http.Request) {
+func (c *Courier) WhatsAppHook(w http.ResponseWriter, r *http.Request, body []byte) {
 	err := errForged
 	if o := c.outlet(api.WhatsApp.Kind); o != nil && r.Method == http.MethodPost {
-		err = o.hook(w, r)
+		err = o.hook(r, body)
 	} else if q := r.URL.Query(); o != nil && q.Get("hub.mode") == "subscribe" {
 		if _, err = api.WhatsAppVerify.Do(r.Context(), c.Services, q.Get("hub.verify_token")); err == nil {
 			w.Header().Set("Content-Type", "text/plain")
@@ -90,23 +83,7 @@ func (c *Courier) WhatsAppHook(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (o *outlet) hook(w http.ResponseWriter, r *http.Request) error {
-	if r.ContentLength < 0 || r.ContentLength > smallHook {
-		select {
-		case largeHook <- struct{}{}:
-			defer func() { <-largeHook }()
-		default:
-			return errors.New("busy")
-		}
-	}
-	control := http.NewResponseController(w)
-	if err := control.SetReadDeadline(time.Now().Add(hookTime)); err != nil {
-		return err
-	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxHook))
-	if err != nil || control.SetReadDeadline(time.Time{}) != nil {
-		return errForged
-	}
+func (o *outlet) hook(r *http.Request, body []byte) error {
 	received, err := api.WhatsAppReceive.Do(r.Context(), o.Services, api.Webhook{Body: body, Signature: r.Header.Get("X-Hub-Signature-256")})
 	if err != nil {
 		return err
