@@ -152,6 +152,17 @@ func TestAFailingScheduleTellsTheOwnerOnceAndGoesOn(t *testing.T) {
 	})
 }
 
+func TestAWatchThatRecoversWithNothingNewTellsOfItsNextFailure(t *testing.T) {
+	simulate(t, "2027-05-03 08:00", func(r *rig) {
+		r.add(api.SchedulePlan{Title: "Price", Cron: "*/10 * * * *", Script: `print(json.decode(fetch("https://shop.test")))`, Task: "keep silent"})
+		for _, text := range []string{"90", "<html>", "90", "<html>"} {
+			r.with(func(w *world) { w.page = func(time.Time) string { return text } })
+			r.pass(time.Hour)
+		}
+		r.want(r.told(api.ToldNotice), `05-03 09:*"Price" failed`, `05-03 11:*"Price" failed`)
+	})
+}
+
 func TestALoopRunsOnceAfterItWasMissed(t *testing.T) {
 	simulate(t, "2027-05-03 12:00", func(r *rig) {
 		var ran []string

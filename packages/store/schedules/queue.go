@@ -80,6 +80,9 @@ func (e *Engine) succeed(tx *sql.Tx, s schedule, r run, text string, labels labe
 	text = strings.TrimSpace(text)
 	if r.stage == stageTask || s.Task == "" || r.stage == stageScript && text == "" {
 		err = exec(tx, `UPDATE schedules SET failing = 0 WHERE id = ? AND failing`, s.ID)
+	} else { // its task may not run for months, so this mends a failure that was the source's own
+		err = exec(tx, `UPDATE schedules SET failing = 0 WHERE id = ?1 AND failing AND
+			?2 = (SELECT stage FROM runs WHERE schedule = ?1 AND state = 'failed' ORDER BY ended DESC LIMIT 1)`, s.ID, r.stage)
 	}
 	if r.stage == stageScript {
 		if err = errors.Join(err, exec(tx, `UPDATE schedules SET printed = ? WHERE id = ?`, digest(text), s.ID)); text == "" || digest(text) == s.printed {
