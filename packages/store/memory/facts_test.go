@@ -144,6 +144,19 @@ func TestNoModelCallWhenNothingIsNew(t *testing.T) {
 	r.holds(r.read("notes/2027-01-01.md"), "Talked about brevity.")
 }
 
+func TestADreamThatFailedWaitsForSomethingNew(t *testing.T) {
+	r := newRig(t)
+	r.answer = func(context.Context, string, string) string { return "" }
+	r.say("Shorter, please.")
+	r.fails(r.Dream(t.Context(), ask.Connector(r.Services)), "of no use")
+	r.check(r.Dream(t.Context(), ask.Connector(r.Services)))
+	r.say("Thanks.")
+	r.fails(r.Dream(t.Context(), ask.Connector(r.Services)), "of no use")
+	if r.holds(r.inputs[len(r.inputs)-1], "Shorter, please.", "Thanks."); len(r.asked) != 2 {
+		t.Errorf("asked: %q", r.asked)
+	}
+}
+
 func TestPeoplePagesAndKeepingNone(t *testing.T) {
 	r := newRig(t)
 	r.learn("Zoë plays the cello.", object{"text": "Plays the cello", "person": "Zoë"})
