@@ -141,6 +141,8 @@ func TestAGoalIsStudiedAndItsWorkCountsUnderIt(t *testing.T) {
 	if s := state(); s.State != api.SchedulePaused {
 		t.Errorf("%+v", s)
 	}
+	wake := m.cards(t, "Resume it.", false, 1, script.Call("goal", map[string]string{"id": g.ID, "state": "active"}))
+	wantText(t, wake[0].Content, "This resumes "+task+`: "Training"`)
 	a.Run(t, "goals", "remove", g.ID)
 	if left := a.Run(t, "goals", "--json"); left != "[]\n" || state().ID == task {
 		t.Errorf("left: %s %+v", left, state())

@@ -53,7 +53,7 @@ func (b *Board) use(ctx context.Context, c tool.Call, in api.GoalSetting) (strin
 // one all the same for what could raise a budget, and for what starts or stops
 // tasks: a site that they visit would notice.
 func (b *Board) confirm(ctx context.Context, c tool.Call, in api.GoalSetting) (read label.Set, err error) {
-	summary, harmless := "Add a goal", true
+	summary, harmless, affected := "Add a goal", true, ""
 	if in.ID != "" {
 		r, err := goals.Read(ctx, b.DB, in.ID)
 		if err != nil {
@@ -64,9 +64,16 @@ func (b *Board) confirm(ctx context.Context, c tool.Call, in api.GoalSetting) (r
 			return label.Memory, err
 		}
 		summary, read, harmless = "Change the goal "+r.Body.Title, r.Labels, in.Budget == "" && (in.State == "" || len(tasks) == 0)
+		for _, task := range tasks {
+			if in.State == api.GoalActive && task.State == api.SchedulePaused {
+				affected += fmt.Sprintf("This resumes %s: %q, %s.\n", task.ID, task.Title, task.When)
+			} else if in.State != "" && in.State != api.GoalActive && task.State == api.ScheduleActive {
+				affected += fmt.Sprintf("This pauses %s: %q, %s.\n", task.ID, task.Title, task.When)
+			}
+		}
 	}
 	if !harmless || !items.IsPlain(c.Labels) {
-		err = b.Card(ctx, c, action.Change, summary, card(in))
+		err = b.Card(ctx, c, action.Change, summary, affected+card(in))
 	}
 	return read | label.Memory, err
 }
