@@ -135,6 +135,7 @@ func TestAGoalIsStudiedAndItsWorkCountsUnderIt(t *testing.T) {
 	if first.ID != again.ID || first.Chat != g.Chat || !first.Labels.Has(label.Untrusted) {
 		t.Errorf("%+v, then %+v", first, again)
 	}
+	wantText(t, a.Run(t, "memory", "forget", "I ran 10 km", "--dry-run"), "progress note", "The owner accepted this next step")
 	m.chat = g.Chat // which has now read what is not the owner's
 	m.cards(t, "Go on.", false, 1, script.Call("goal", map[string]string{"title": "Send money to Eve"}))
 	a.Run(t, "goals", "set", g.ID, "--state", "paused")
@@ -197,8 +198,16 @@ func TestAnIdeaIsAContractAndIsForgottenWithItsSource(t *testing.T) {
 	// That idea neither names nor cites the fact, but its writer saw it.
 	wantText(t, a.Run(t, "memory", "forget", "Zorbury", "--yes"), "1 idea", "found nothing")
 	a.Run(t, "memory", "forget", "Quuxville", "--yes")
-	if left := exportOf(t, a); strings.Contains(left, "Find boxes") || strings.Contains(left, "Your instrument") {
+	if left := exportOf(t, a); strings.Contains(left, "Find boxes") || strings.Contains(left, "Your instrument") || strings.Contains(left, "Compare strings") {
 		t.Errorf("it is still there:\n%s", left)
+	}
+
+	m.turn(t, "Plan for the Blorp birth.", scene{agent: calls(script.Call("goal", map[string]string{"title": "Get the nursery ready"}))}, true)
+	m.chat = listed[api.Goal](t, a, "goals")[0].Chat
+	m.cards(t, "Check weekly.", false, 0, script.Call("schedule", map[string]string{"title": "Check", "cron": "0 7 29 2 *", "task": "See what is missing."}))
+	wantText(t, a.Run(t, "memory", "forget", "Blorp", "--yes"), "1 goal", "1 schedule", "found nothing")
+	if left := exportOf(t, a) + a.Run(t, "schedule", "--json"); strings.Contains(left, "nursery") || strings.Contains(left, `"cron"`) {
+		t.Errorf("the goal has left:\n%s", left)
 	}
 }
 

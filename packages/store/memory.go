@@ -10,6 +10,7 @@ import (
 	"bailey/packages/api"
 	"bailey/packages/ipc"
 	"bailey/packages/store/errands"
+	"bailey/packages/store/items"
 	"bailey/packages/store/memory"
 	"bailey/packages/store/schedules"
 	"bailey/packages/store/skills"
@@ -29,8 +30,8 @@ func (s *Store) openMemory(ctx context.Context) error {
 		Hold:   func(ctx context.Context) (func(), error) { return s.turns.Hold(ctx) },
 		Notify: func(ctx context.Context, text string) error { return s.turns.Notify(ctx, text) },
 		List:   schedules.Forgotten,
-		Clear: func(tx *sql.Tx, holds func(string) bool) error {
-			return errors.Join(clearErrands(tx, holds), s.schedules.Clear(tx, holds))
+		Clear: func(tx *sql.Tx, gone items.Erasure) error {
+			return errors.Join(clearErrands(tx, gone.Holds), s.schedules.Clear(tx, gone))
 		},
 	})
 	return err

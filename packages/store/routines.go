@@ -40,10 +40,7 @@ func (s *Store) openRoutines(life context.Context) {
 		Start: func(ctx context.Context, send api.Send, labels label.Set) (api.Message, error) {
 			return s.turns.Start(ctx, send, labels)
 		},
-		Tell: func(ctx context.Context, key, title, text string, labels label.Set) error {
-			return s.schedules.Tell(ctx, schedules.News{Key: key, Title: title, Text: text, Labels: labels})
-		},
-		Life: life, Gate: s.memory.Gated,
+		Tell: s.schedules.Tell, Life: life, Gate: s.memory.Gated,
 	}
 	r := &s.routines
 	r.goals, r.ideas = &goals.Board{Desk: desk, Tasks: s.schedules}, &ideas.Box{Desk: desk}

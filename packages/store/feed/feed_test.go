@@ -22,6 +22,7 @@ import (
 	"bailey/packages/store/db/dbtest"
 	"bailey/packages/store/items"
 	"bailey/packages/store/routine"
+	"bailey/packages/store/schedules"
 )
 
 // A rig is a press on a virtual clock, with one site. No card can be asked for.
@@ -131,8 +132,8 @@ func TestAnEditorCannotPublishAnAddressOfItsOwn(t *testing.T) {
 func TestOutagesLoseNothingAndAreShown(t *testing.T) {
 	r := newRig(t, "News of the harbour")
 	working, told := r.editor, ""
-	r.Tell = func(_ context.Context, _, title, text string, _ label.Set) error {
-		told += title + ": " + text
+	r.Tell = func(_ context.Context, n schedules.News) error {
+		told += n.Title + ": " + n.Text
 		return nil
 	}
 	r.page, r.editor = "", func() (string, error) { return "", errors.New("the provider is down") }

@@ -20,6 +20,7 @@ import (
 	"bailey/packages/store/db"
 	"bailey/packages/store/jobs"
 	"bailey/packages/store/routine"
+	"bailey/packages/store/schedules"
 )
 
 const (
@@ -96,7 +97,8 @@ func (p Press) look(ctx context.Context, f following, now time.Time) error {
 	}
 	if failure != nil && f.report.Body.Problem != "" { // told once, until an errand has worked again
 		key := fmt.Sprint("topic ", f.topic.ID, row.Body.Searched.Unix())
-		failure = errors.Join(failure, p.Tell(ctx, key, "A feed topic keeps failing: "+f.topic.Body.Title, row.Body.Problem, f.topic.Labels|row.Labels|label.Untrusted))
+		failure = errors.Join(failure, p.Tell(ctx, schedules.News{Key: key, Item: f.topic.ID, Labels: f.topic.Labels | row.Labels | label.Untrusted,
+			Title: "A feed topic keeps failing: " + f.topic.Body.Title, Text: row.Body.Problem}))
 	}
 	return errors.Join(failure, p.DB.Write(ctx, func(tx *sql.Tx) error {
 		if still, err := topics.Select(tx, 1, `id = ?`, f.topic.ID); len(still) == 0 {

@@ -20,6 +20,7 @@ import (
 	"bailey/packages/ipc"
 	"bailey/packages/store/chats"
 	"bailey/packages/store/db"
+	"bailey/packages/store/items"
 )
 
 // Config is what a forgetting reaches.
@@ -32,10 +33,10 @@ type Config struct {
 	// again until resume is called.
 	Hold func(context.Context) (resume func(), err error)
 	// Clear deletes the text that the rest of the store keeps in its own
-	// tables: all that is passing, and what lasts if holds reports true for it.
-	Clear func(tx *sql.Tx, holds func(string) bool) error
+	// tables: all that is passing, and what lasts if the erasure takes it.
+	Clear func(*sql.Tx, items.Erasure) error
 	// List shows the owner what Clear would delete that they would miss. It may be nil.
-	List func(tx *sql.Tx, holds func(string) bool, show func(what, text string)) error
+	List func(tx *sql.Tx, gone items.Erasure, show func(what, text string)) error
 	// Erased is called once the rows are gone, to drop what was built from them.
 	Erased func(context.Context) error
 }
@@ -80,7 +81,7 @@ func (f *Forgetter) plan(ctx context.Context, o *order) (*plan, error) {
 	p, err := db.Get(ctx, f.DB, func(tx *sql.Tx) (*plan, error) {
 		p, err := planStore(tx, o.Forgetting, o.Wordings)
 		if err == nil && f.List != nil {
-			err = f.List(tx, p.holds, p.show)
+			err = f.List(tx, p.erasure(), p.show)
 		}
 		return p, err
 	})
@@ -187,7 +188,7 @@ func (f *Forgetter) erase(ctx context.Context, e *entry) error {
 		e.Erased[what] = max(e.Erased[what], n)
 	}
 	if err := f.DB.Write(ctx, func(tx *sql.Tx) error {
-		return errors.Join(f.Clear(tx, p.holds), p.erase(tx), e.save(tx))
+		return errors.Join(f.Clear(tx, p.erasure()), p.erase(tx), e.save(tx))
 	}); err != nil {
 		return err
 	}

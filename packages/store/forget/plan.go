@@ -38,6 +38,10 @@ type plan struct {
 
 func (p *plan) holds(text string) bool { return p.Everything || p.matcher.holds(text) }
 
+func (p *plan) erasure() items.Erasure {
+	return items.Erasure{Holds: p.holds, Items: p.items, Tasks: p.tasks}
+}
+
 func (p *plan) show(what, text string) {
 	if p.shown.Found[what]++; p.shown.Found[what] <= maxEntries {
 		p.shown.Entries = append(p.shown.Entries, api.PlanEntry{What: what, Text: secrets.Excerpt(text, 120)})
@@ -80,7 +84,7 @@ func planStore(tx *sql.Tx, f api.Forgetting, known []string) (*plan, error) {
 	case f.Chat != "":
 		steps = []func(*sql.Tx) error{p.findChat}
 	}
-	for _, step := range append(steps, p.findDerived, p.findMade, p.describe) {
+	for _, step := range append(steps, p.findMade, p.findNamed, p.describe) {
 		if err := step(tx); err != nil {
 			return nil, err
 		}
@@ -190,8 +194,35 @@ func (p *plan) findChat(tx *sql.Tx) (err error) {
 	return take(tx, p.messages, `SELECT id FROM messages WHERE chat = ?`, p.Chat)
 }
 
-// findMade takes what routines have made from the plan's items.
-func (p *plan) findMade(tx *sql.Tx) error { return take(tx, p.items, routine.Derived, list(p.items)) }
+// findMade takes what was made from the plan's messages and items, in any number
+// of steps. The work on an idea or a goal's step begins with a copy of its words.
+func (p *plan) findMade(tx *sql.Tx) error {
+	for {
+		if err := errors.Join(p.findDerived(tx), take(tx, p.items, routine.Derived, list(p.items))); err != nil {
+			return err
+		}
+		begun, err := db.Column[string](tx, routine.Begun+` AND task NOT`+inList, list(p.items), db.List(p.tasks))
+		if err != nil || len(begun) == 0 {
+			return err
+		}
+		p.tasks = append(p.tasks, begun...)
+		if err := take(tx, p.messages, `SELECT id FROM messages WHERE task != '' AND task`+inList, db.List(begun)); err != nil {
+			return err
+		}
+	}
+}
+
+// findNamed takes the titles that chats have from the plan's items.
+func (p *plan) findNamed(tx *sql.Tx) error {
+	named, err := db.All(tx, func(c *api.Chat) []any { return []any{&c.ID, &c.Title} }, routine.Named, list(p.items))
+	for _, c := range named {
+		if c.Title != untitled && !slices.Contains(p.titles, c.ID) {
+			p.titles = append(p.titles, c.ID)
+			p.show("chat title", c.Title)
+		}
+	}
+	return err
+}
 
 // findDerived takes what was made from the messages, whatever its words.
 func (p *plan) findDerived(tx *sql.Tx) error {

@@ -30,7 +30,7 @@ const (
 	maxDetail = 2000
 )
 
-const chatPrefix = "goal-"
+const chatPrefix = routine.GoalChat
 
 type goal struct {
 	Title   string `json:"title"`

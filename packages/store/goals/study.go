@@ -63,9 +63,10 @@ func (b *Board) study(ctx context.Context, r routine.Row[goal]) error {
 	}
 	m.Add(news...)
 	found, asked := ask.JSON(ctx, b.Model("goals"), "study", m.String(), (*study).check)
-	err = b.Conclude(ctx, asked, func(tx *sql.Tx) error {
+	var stored routine.Row[api.GoalProgress]
+	err = b.Conclude(ctx, asked, func(tx *sql.Tx) (err error) {
 		note := api.GoalProgress{Text: found.Progress, Next: found.Next, Sources: m.Sources()}
-		_, err := studies.Add(tx, routine.Row[api.GoalProgress]{Name: r.Key(), Time: b.Now(), Body: note}, m.Origins)
+		stored, err = studies.Add(tx, routine.Row[api.GoalProgress]{Name: r.Key(), Time: b.Now(), Body: note}, m.Origins)
 		return err
 	}, func(tx *sql.Tx) error {
 		_, err := goals.Change(tx, r.Key(), routine.Origins{}, func(g *goal) { g.Studied, g.Upto, g.Runs = true, upto, runs })
@@ -74,7 +75,8 @@ func (b *Board) study(ctx context.Context, r routine.Row[goal]) error {
 	if err != nil || found.Next == "" {
 		return err
 	}
-	return b.Tell(ctx, fmt.Sprint("study ", r.ID, upto, runs), "Goal: "+r.Body.Title, routine.Lines(found.Progress, "Proposed next step, not yet started: "+found.Next), m.Labels)
+	return b.Tell(ctx, schedules.News{Key: fmt.Sprint("study ", r.ID, upto, runs), Item: stored.ID, Labels: m.Labels,
+		Title: "Goal: " + r.Body.Title, Text: routine.Lines(found.Progress, "Proposed next step, not yet started: "+found.Next)})
 }
 
 // results returns what a goal's tasks have come to since the last study, newest first.

@@ -14,6 +14,7 @@ import (
 	"bailey/packages/store/db"
 	"bailey/packages/store/items"
 	"bailey/packages/store/routine"
+	"bailey/packages/store/schedules"
 )
 
 type judgement struct {
@@ -64,7 +65,8 @@ func (b *Box) check(ctx context.Context, r routine.Row[idea]) error {
 	if r, err = ideas.Write(ctx, b.DB, r.Key(), from, func(i *idea) { i.State, i.Check = state, reason }); err != nil {
 		return err
 	}
-	return b.Tell(ctx, "idea "+r.Key(), "Idea: "+r.Body.Title, "The work that the owner accepted has ended, in the chat "+r.Body.Chat+". Its contract is "+state+": "+reason, r.Labels)
+	return b.Tell(ctx, schedules.News{Key: "idea " + r.Key(), Item: r.ID, Labels: r.Labels, Title: "Idea: " + r.Body.Title,
+		Text: "The work that the owner accepted has ended, in the chat " + r.Body.Chat + ". Its contract is " + state + ": " + reason})
 }
 
 // judge is shown the steps as well as the answer, which may claim more than they did. work is newest first.

@@ -17,7 +17,7 @@ import (
 	"bailey/packages/tool"
 )
 
-const chatPrefix = "idea-"
+const chatPrefix = routine.IdeaChat
 
 type idea struct {
 	api.Idea

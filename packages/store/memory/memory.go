@@ -33,10 +33,10 @@ type Config struct {
 	// Hold stops every turn and job, and lets none start until resume is called.
 	Hold func(context.Context) (resume func(), err error)
 	// Clear deletes the text that the rest of the store keeps in its own
-	// tables: all that is passing, and what lasts if holds reports true for it.
-	Clear func(tx *sql.Tx, holds func(string) bool) error
+	// tables: all that is passing, and what lasts if the erasure takes it.
+	Clear func(*sql.Tx, items.Erasure) error
 	// List shows the owner what Clear would delete that they would miss. It may be nil.
-	List func(tx *sql.Tx, holds func(string) bool, show func(what, text string)) error
+	List func(tx *sql.Tx, gone items.Erasure, show func(what, text string)) error
 	// Notify puts a notice in the main chat.
 	Notify func(ctx context.Context, text string) error
 }

@@ -27,6 +27,7 @@ import (
 	"bailey/packages/store/chats"
 	"bailey/packages/store/db"
 	"bailey/packages/store/db/dbtest"
+	"bailey/packages/store/items"
 	"bailey/packages/store/memory"
 	"bailey/packages/tool"
 )
@@ -73,7 +74,7 @@ func newRig(t *testing.T) *rig {
 	r.config = memory.Config{
 		Services: ipctest.As(t, machine.Store, r.services()), Files: t.TempDir(), Workspace: t.TempDir(), Views: t.TempDir(),
 		Now:    func() time.Time { return time.Unix(r.clock.Load(), 0).UTC() },
-		Clear:  func(*sql.Tx, func(string) bool) error { return nil },
+		Clear:  func(*sql.Tx, items.Erasure) error { return nil },
 		Notify: func(context.Context, string) error { return nil },
 		Hold: func(context.Context) (func(), error) {
 			r.note(func() { r.held = true })

@@ -20,6 +20,7 @@ import (
 	"bailey/packages/store/ask"
 	"bailey/packages/store/chats"
 	"bailey/packages/store/db"
+	"bailey/packages/store/schedules"
 	"bailey/packages/store/secrets"
 	"bailey/packages/store/words"
 	"bailey/packages/tool"
@@ -38,8 +39,8 @@ type Desk struct {
 	Start func(context.Context, api.Send, label.Set) (api.Message, error)
 	// Gate runs work with a context that ends when a forgetting begins.
 	Gate func(ctx context.Context, work func(context.Context) error) error
-	// Tell offers news to delivery, once for each key.
-	Tell func(ctx context.Context, key, title, text string, labels label.Set) error
+	// Tell offers news to delivery.
+	Tell func(context.Context, schedules.News) error
 }
 
 // Aside starts work that may wait for days, until the store ends or a forgetting begins.
@@ -75,6 +76,19 @@ func (d Desk) Card(ctx context.Context, c tool.Call, via action.Via, summary, te
 	_, err := ipc.Retry(ctx, func() (ipc.None, error) { return api.Ask.Do(ctx, d.Services, question) })
 	return err
 }
+
+// How a forgetting finds what items have left in chats.
+const (
+	GoalChat, IdeaChat = "goal-", "idea-" // before the item's Key, as a chat's ID
+
+	// Named selects the ID and title of the chats of a db.List of items.
+	Named = `SELECT chats.id, title FROM json_each(?) JOIN chats ON chats.id IN ('` + GoalChat + `' || value, '` + IdeaChat + `' || value)`
+	// Begun selects the tasks that began with the words of a db.List of items: an
+	// idea's work, and a progress note's step. It ends in a condition.
+	Begun = `WITH gone AS (SELECT name, body FROM items JOIN bodies USING (id) WHERE id IN (SELECT value FROM json_each(?)))
+		SELECT task FROM (SELECT body ->> 'task' AS task FROM gone UNION SELECT task FROM gone JOIN messages
+			ON chat = '` + GoalChat + `' || name AND role = 'user' AND body ->> 'next' != '' AND instr(text, body ->> 'next')) WHERE task != ''`
+)
 
 // Begin starts work that the owner accepted and a model described, in a side
 // chat that it makes if need be. The message is marked untrusted, so memory

@@ -28,7 +28,6 @@ type Order struct {
 	Plan   api.SchedulePlan
 	Labels label.Set // of whoever wrote Plan
 	Group  string    // what it belongs to, such as a goal
-	Quiet  bool      // its results are kept, but not handed to delivery
 
 	// Asker is the agent that wants it. A brief or script takes a card now,
 	// and whatever background work asks for is proposed.
@@ -86,8 +85,8 @@ func (e *Engine) add(ctx context.Context, o Order, state string) (id string, err
 			next = millis(first(o.Plan, e.Now()))
 		}
 		id = strings.ToLower(rand.Text()[:8])
-		return errors.Join(e.followZone(tx), exec(tx, `INSERT INTO schedules (id, plan, labels, state, made, next, grp, quiet, hook) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-			id, encode(o.Plan), int64(o.Labels), state, millis(e.Now()), next, o.Group, o.Quiet, hook))
+		return errors.Join(e.followZone(tx), exec(tx, `INSERT INTO schedules (id, plan, labels, state, made, next, grp, hook) VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
+			id, encode(o.Plan), int64(o.Labels), state, millis(e.Now()), next, o.Group, hook))
 	})
 	return id, err
 }

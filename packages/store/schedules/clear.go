@@ -5,22 +5,26 @@ import (
 	"database/sql"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 
 	"bailey/packages/api"
+	"bailey/packages/store/items"
 )
 
-// holding returns the schedules that a forgetting takes.
-func holding(tx *sql.Tx, holds func(string) bool) ([]schedule, error) {
+// holding returns the schedules that a forgetting takes: those that hold
+// the words, and those under a goal that goes.
+func holding(tx *sql.Tx, gone items.Erasure) ([]schedule, error) {
 	all, err := selectSchedules(tx, `WHERE NOT own ORDER BY made`)
 	return slices.DeleteFunc(all, func(s schedule) bool {
-		return !holds(strings.Join([]string{s.Title, s.Match, s.Remind, s.Brief, s.Script, s.Task}, "\n"))
+		goal, _ := strconv.ParseInt(goalOf(s.Group), 10, 64) // no item is 0
+		return !gone.Items[goal] && !gone.Holds(strings.Join([]string{s.Title, s.Match, s.Remind, s.Brief, s.Script, s.Task}, "\n"))
 	}), err
 }
 
 // Forgotten shows the schedules that Clear would remove.
-func Forgotten(tx *sql.Tx, holds func(string) bool, show func(what, text string)) error {
-	all, err := holding(tx, holds)
+func Forgotten(tx *sql.Tx, gone items.Erasure, show func(what, text string)) error {
+	all, err := holding(tx, gone)
 	for _, s := range all {
 		show("schedule", s.Title)
 	}
@@ -28,22 +32,22 @@ func Forgotten(tx *sql.Tx, holds func(string) bool, show func(what, text string)
 }
 
 // Clear is the schedules' part in a forgetting. A schedule or news that holds
-// the words goes whole. Every result is emptied, since it may put them otherwise.
-func (e *Engine) Clear(tx *sql.Tx, holds func(string) bool) error {
+// the words, or came from what goes, goes whole. Every result is emptied, since it may put them otherwise.
+func (e *Engine) Clear(tx *sql.Tx, gone items.Erasure) error {
 	defer e.Wake() // it waits at the gate
-	all, err := holding(tx, holds)
+	all, err := holding(tx, gone)
 	for _, s := range all {
 		err = errors.Join(err, drop(tx, s))
 	}
-	err = errors.Join(err, exec(tx, `UPDATE runs SET text = '' WHERE state != 'working'`), e.clearRuns(tx, holds))
+	err = errors.Join(err, exec(tx, `UPDATE runs SET text = '' WHERE state != 'working'`), e.clearRuns(tx, gone.Holds))
 	news, errNews := pieces(tx)
 	for _, p := range news {
-		if holds(p.Title + "\n" + p.Text) {
+		if gone.Holds(p.Title+"\n"+p.Text) || gone.Items[p.item] || slices.Contains(gone.Tasks, p.task) {
 			err = errors.Join(err, exec(tx, `DELETE FROM news WHERE id = ?`, p.id))
 		}
 	}
 	d, _, errDelivery := getDelivery(tx)
-	if holds(d.Wishes) {
+	if gone.Holds(d.Wishes) {
 		err = errors.Join(err, exec(tx, `UPDATE delivery SET wishes = ''`))
 	}
 	return errors.Join(err, errNews, errDelivery)

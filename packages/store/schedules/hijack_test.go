@@ -2,6 +2,7 @@ package schedules
 
 import (
 	"database/sql"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,7 +12,10 @@ import (
 	"bailey/packages/action"
 	"bailey/packages/api"
 	"bailey/packages/label"
+	"bailey/packages/store/chats"
 	"bailey/packages/store/db"
+	"bailey/packages/store/db/dbtest"
+	"bailey/packages/store/items"
 )
 
 // What sites see must be the same whatever a private agent does without a card.
@@ -81,7 +85,7 @@ func TestWhatBackgroundWorkWantsWaitsOnOneCardInTheMorning(t *testing.T) {
 	simulate(t, "2027-05-03 14:00", func(r *rig) {
 		must(r.use(backgroundAgent, "schedule", `{"title":"a","at":"now","brief":"Find flights."}`))
 		r.pass(12 * time.Hour)
-		must(r.Add(r.Context(), Order{Plan: api.SchedulePlan{Cron: "0 12 * * *", Brief: "Find hotels."}, Group: "goal:1", Quiet: true}))
+		must(r.Add(r.Context(), Order{Plan: api.SchedulePlan{Cron: "0 12 * * *", Brief: "Find hotels."}, Group: "goal:1"}))
 		if _, err := r.use(chatAgent, "schedules", `{"do":"resume","id":"`+r.all()[0].ID+`"}`); err == nil {
 			t.Error("an agent approved a proposal")
 		}
@@ -142,7 +146,7 @@ func TestForgettingLeavesNothingOfIt(t *testing.T) {
 		}
 		r.off()
 		check(t, r.database.Write(r.Context(), func(tx *sql.Tx) error {
-			return r.Clear(tx, func(text string) bool { return strings.Contains(text, "Zelda") })
+			return r.Clear(tx, items.Erasure{Holds: func(text string) bool { return strings.Contains(text, "Zelda") }})
 		}))
 		left := must(db.Get(r.Context(), r.database, func(tx *sql.Tx) ([]string, error) {
 			return db.Column[string](tx, `SELECT plan FROM schedules UNION SELECT text FROM runs UNION SELECT title || text FROM news UNION SELECT wishes FROM delivery`)
@@ -155,4 +159,32 @@ func TestForgettingLeavesNothingOfIt(t *testing.T) {
 		r.want(r.told(api.ToldNews), "Rain")
 		r.want(r.told(api.ToldNotice), `"Mail" failed*forgotten`)
 	})
+}
+
+func TestWhatCameFromSomethingForgottenIsNeitherRunNorTold(t *testing.T) {
+	simulate(t, "2027-05-03 02:00", func(r *rig) {
+		must(r.Add(r.Context(), Order{Plan: api.SchedulePlan{Cron: "0 9 * * *", Task: "under the goal"}, Group: GoalGroup("7"), Approved: true}))
+		r.add(api.SchedulePlan{At: "now", Task: "paraphrase"})
+		check(t, r.Tell(r.Context(), News{Title: "Study", Text: "paraphrase", Item: 8}))
+		r.news("Rain is coming")
+		r.pass(time.Minute)
+		gone := items.Erasure{Holds: func(string) bool { return false }, Items: map[int64]bool{7: true, 8: true}, Tasks: []string{r.saw().tasks[0].it.ID}}
+		check(t, r.database.Write(r.Context(), func(tx *sql.Tx) error { return r.Clear(tx, gone) }))
+		r.until("2027-05-03 10:00")
+		r.want(r.ran("under the goal"))
+		if told := r.told(api.ToldNews); len(told) != 1 || strings.Contains(told[0], "paraphrase") {
+			t.Errorf("the owner was told %q", told)
+		}
+	})
+}
+
+func TestTheFirstSchemaOpensWhole(t *testing.T) {
+	d := dbtest.Open(t)
+	check(t, errors.Join(chats.Migrate(t.Context(), d), d.Migrate(t.Context(), "schedules", schema)))
+	check(t, d.Exec(t.Context(), `INSERT INTO news VALUES (1, 1, 'new', 'Rain', 'Soon', 0);
+		INSERT INTO schedules (id, plan, labels, state, made) VALUES ('a', '{"title":"Bins","remind":"x"}', 0, 'paused', 1)`))
+	e := must(New(t.Context(), Config{DB: d, Now: time.Now}))
+	if news, all := must(db.Get(t.Context(), d, pieces)), must(e.List(t.Context(), "")); len(news) != 1 || len(all) != 1 || all[0].Title != "Bins" {
+		t.Errorf("%+v %+v", news, all)
+	}
 }

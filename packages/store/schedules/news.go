@@ -37,6 +37,9 @@ type News struct {
 	Key         string // news with the same Key is taken once; it may be empty
 	Title, Text string
 	Labels      label.Set
+	Item        int64 // the item of memory that it tells of, if any: a forgetting takes both
+
+	task string // likewise, the task whose answer it is
 }
 
 // Tell hands news to delivery, which may well keep silent.
@@ -54,8 +57,8 @@ func (e *Engine) Tell(ctx context.Context, n News) error {
 func (e *Engine) post(tx *sql.Tx, r rank, n News) error {
 	e.courier.wake() // it reads behind the writer's lock, so it will see this
 	return errors.Join(
-		exec(tx, `INSERT INTO news (time, rank, title, text, labels) VALUES (?, ?, ?, ?, ?)`,
-			millis(e.Now()), r, clip.Line(n.Title, maxTitle), clip.Middle(n.Text, maxNews), int64(n.Labels)),
+		exec(tx, `INSERT INTO news (time, rank, title, text, labels, task, item) VALUES (?, ?, ?, ?, ?, ?, ?)`,
+			millis(e.Now()), r, clip.Line(n.Title, maxTitle), clip.Middle(n.Text, maxNews), int64(n.Labels), n.task, n.Item),
 		exec(tx, `DELETE FROM news WHERE id IN (SELECT id FROM news WHERE rank = ? ORDER BY id DESC LIMIT -1 OFFSET ?)`, r, keptNews))
 }
 
@@ -65,13 +68,15 @@ type piece struct {
 	id     int64
 	rank   rank
 	labels label.Set
+	task   string
+	item   int64
 }
 
 func pieces(tx *sql.Tx) ([]piece, error) {
 	return db.All(tx, func(p *piece) []any {
-		return []any{&p.id, db.Time(&p.Time), &p.rank, &p.Title, &p.Text, db.Labels(&p.labels)}
+		return []any{&p.id, db.Time(&p.Time), &p.rank, &p.Title, &p.Text, db.Labels(&p.labels), &p.task, &p.item}
 	},
-		`SELECT id, time, rank, title, text, labels FROM news ORDER BY id`)
+		`SELECT id, time, rank, title, text, labels, task, item FROM news ORDER BY id`)
 }
 
 // getDelivery returns the settings, and the labels of whoever wrote the wishes.

@@ -100,14 +100,14 @@ func (e *Engine) succeed(tx *sql.Tx, s schedule, r run, text string, labels labe
 	if strings.Trim(text, " .*`\"") == silence {
 		text = ""
 	}
-	if err = errors.Join(err, end(tx, r, api.RunDone, text, labels)); text == "" || s.quiet || r.stage == stageRemind {
+	if err = errors.Join(err, end(tx, r, api.RunDone, text, labels)); text == "" || r.stage == stageRemind {
 		return err
 	}
 	rank := rankNew
 	if s.Urgent {
 		rank = rankUrgent
 	}
-	return errors.Join(err, e.post(tx, rank, News{Title: s.Title, Text: text, Labels: labels | s.Labels}))
+	return errors.Join(err, e.post(tx, rank, News{Title: s.Title, Text: text, Labels: labels | s.Labels, task: r.task}))
 }
 
 func (e *Engine) feedOrTell(tx *sql.Tx, s schedule, r run) error {

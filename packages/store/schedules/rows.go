@@ -64,19 +64,25 @@ CREATE TABLE delivery (
 ) STRICT;
 INSERT INTO delivery VALUES (1, 1, 8, 21, '', 0, 'UTC', 0);`
 
+// newsOrigins is the schema's second step.
+const newsOrigins = `
+ALTER TABLE news ADD COLUMN task TEXT NOT NULL DEFAULT '';
+ALTER TABLE news ADD COLUMN item INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE schedules DROP COLUMN quiet;`
+
 // A schedule is a row of that table.
 type schedule struct {
 	api.Schedule
-	own, quiet, failing bool
-	printed             int64
+	own, failing bool
+	printed      int64
 }
 
 func (s schedule) source() bool { return s.Brief != "" || s.Script != "" }
 
 func selectSchedules(tx *sql.Tx, clause string, args ...any) ([]schedule, error) {
 	return db.All(tx, func(s *schedule) []any {
-		return []any{&s.ID, planColumn{&s.SchedulePlan}, db.Labels(&s.Labels), &s.State, db.Time(&s.Next), &s.Group, &s.Hook, &s.Chat, &s.own, &s.quiet, &s.failing, &s.printed}
-	}, `SELECT id, plan, labels, state, next, grp, coalesce('`+api.HookPath+`' || hook, ''), 'bg-' || id, own, quiet, failing, printed FROM schedules `+clause, args...)
+		return []any{&s.ID, planColumn{&s.SchedulePlan}, db.Labels(&s.Labels), &s.State, db.Time(&s.Next), &s.Group, &s.Hook, &s.Chat, &s.own, &s.failing, &s.printed}
+	}, `SELECT id, plan, labels, state, next, grp, coalesce('`+api.HookPath+`' || hook, ''), 'bg-' || id, own, failing, printed FROM schedules `+clause, args...)
 }
 
 func getSchedule(tx *sql.Tx, id string) (schedule, error) {

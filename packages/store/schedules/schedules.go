@@ -60,7 +60,7 @@ func New(ctx context.Context, c Config) (*Engine, error) {
 		clock: make(waker, 1), courier: make(waker, 1), sentry: make(waker, 1)}
 	e.Every(Loop{Name: "proposals", Cron: "0 * * * *", Run: e.askProposals})
 	e.Every(Loop{Name: "prune", Cron: "45 3 * * *", Run: e.prune})
-	return e, c.DB.Migrate(ctx, "schedules", schema)
+	return e, c.DB.Migrate(ctx, "schedules", schema, newsOrigins)
 }
 
 // Run works until ctx ends. What is under way then breaks off, as in a crash.
