@@ -52,11 +52,29 @@ func (s *Store) openRoutines(life context.Context) {
 	s.every("review", "Review refusals, errors and spending", "20 3 * * *", r.proposing(r.reviews.Review))
 	s.every("skills", "Review the skills", "30 3 * * *", r.proposing(r.reviews.ReviewSkills))
 	s.every("ideas", "Look for ideas", "0 6 * * *", func(ctx context.Context, _ bool) error { return r.ideas.Propose(ctx) })
-	s.every("feed", "Decide on a feed edition", "0 * * * *", r.feed.Run)
+	s.everyFeed()
 	s.schedules.Every(schedules.Loop{Name: "follow-up", Cron: "5 * * * *", Run: func(ctx context.Context) error {
 		awake, err := s.schedules.Awake(ctx)
 		return errors.Join(err, r.reviews.Propose(ctx, !awake), r.ideas.Check(ctx))
 	}})
+}
+
+// everyFeed keeps the looks in a loop of their own. A private task can make the
+// editor fail, by using up the tokens, and must not move a visit by that.
+func (s *Store) everyFeed() {
+	var one sync.Mutex
+	look := func(ctx context.Context, early bool) error {
+		one.Lock()
+		defer one.Unlock()
+		return s.routines.feed.Look(ctx, early)
+	}
+	s.schedules.Every(schedules.Loop{Name: "topics", Title: "Look at the feed's topics", Cron: "0 * * * *", Run: func(ctx context.Context) error { return look(ctx, false) }})
+	s.every("feed", "Decide on a feed edition", "15 * * * *", func(ctx context.Context, early bool) (err error) {
+		if early {
+			err = look(ctx, true)
+		}
+		return errors.Join(err, s.routines.feed.Edit(ctx))
+	})
 }
 
 // resume takes up what a restart cut short. The turns must exist.

@@ -11,17 +11,16 @@ import (
 	"bailey/packages/page"
 )
 
-// Digest reads the pages whose addresses are the lines of in, and writes a hash
-// of their text as WebPage gives it. Scripts and markup do not change it.
+// Digest reads the pages whose addresses are the lines of in, and writes a line
+// for each: a hash of its text as WebPage gives it, which scripts and markup do
+// not change, or nothing if it cannot be read.
 func Digest(ctx context.Context, client *http.Client, in io.Reader, out io.Writer) error {
-	hash, lines := sha256.New(), bufio.NewScanner(in)
+	lines := bufio.NewScanner(in)
 	for lines.Scan() {
-		p, err := page.Read(ctx, client, lines.Text())
-		if err != nil {
-			return err
+		if p, err := page.Read(ctx, client, lines.Text()); err == nil {
+			fmt.Fprintf(out, "%x", sha256.Sum256(fmt.Appendf(nil, "%d %s", len(p.Markdown), p.Markdown)))
 		}
-		fmt.Fprintf(hash, "%d %s", len(p.Markdown), p.Markdown)
+		fmt.Fprintln(out)
 	}
-	fmt.Fprintf(out, "%x", hash.Sum(nil))
 	return lines.Err()
 }

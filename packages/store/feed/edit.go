@@ -48,8 +48,8 @@ func (p Press) editions(ctx context.Context, page api.FeedPage) ([]api.Edition, 
 	return all, err
 }
 
-// edit makes at most one edition, from the findings that are fresh. Those that do not fit wait for the next hour.
-func (p Press) edit(ctx context.Context) error {
+// Edit makes at most one edition, from the findings that are fresh. Those that do not fit wait for the next hour.
+func (p Press) Edit(ctx context.Context) error {
 	all, err := db.Get(ctx, p.DB, followed)
 	fresh := slices.DeleteFunc(all, func(f following) bool { return !f.report.Body.Fresh })
 	if err != nil || len(fresh) == 0 {
@@ -80,10 +80,15 @@ func (p Press) edit(ctx context.Context) error {
 			_, err = editions.Add(tx, routine.Row[[]api.Story]{Time: p.Now(), Body: stories}, m.Origins)
 		}
 		return err
-	}, func(tx *sql.Tx) (err error) {
-		for _, f := range shown {
-			_, failed := reports.Change(tx, f.report.Key(), routine.Origins{}, func(r *report) { r.Fresh = false })
-			err = errors.Join(err, failed)
+	}, func(tx *sql.Tx) error {
+		now, err := followed(tx) // a look may have replaced a report meanwhile
+		for _, f := range now {
+			if slices.ContainsFunc(shown, func(s following) bool {
+				return s.topic.ID == f.topic.ID && s.report.Body.Findings == f.report.Body.Findings
+			}) {
+				_, failed := reports.Change(tx, f.report.Key(), routine.Origins{}, func(r *report) { r.Fresh = false })
+				err = errors.Join(err, failed)
+			}
 		}
 		return err
 	})

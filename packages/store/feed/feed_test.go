@@ -33,6 +33,7 @@ type rig struct {
 	page           string // the site's text; empty while it is down
 	editor         func() (string, error)
 	errands, edits int
+	told           []string
 }
 
 func newRig(t *testing.T, brief string) *rig {
@@ -47,6 +48,12 @@ func newRig(t *testing.T, brief string) *rig {
 			return "", 0, errors.New("the site is down")
 		}
 		return r.page + " (https://news.test/a).\nWATCH: https://news.test/", label.Untrusted, nil
+	}
+	r.Tell = func(_ context.Context, n schedules.News) error {
+		if n.Failure && !slices.Contains(r.told, n.Key+n.Text) {
+			r.told = append(r.told, n.Key+n.Text)
+		}
+		return nil
 	}
 	r.editor = func() (string, error) { return story(r.page, "It happened.", "https://news.test/a"), nil }
 	r.check(errors.Join(chats.Migrate(t.Context(), r.DB), items.Migrate(t.Context(), r.DB), routine.Migrate(t.Context(), r.DB)))
@@ -76,7 +83,7 @@ func (r *rig) check(err error) {
 
 func (r *rig) hours(n int) (err error) {
 	for range n {
-		err = errors.Join(err, r.Press.Run(r.Context(), false))
+		err = errors.Join(err, r.Look(r.Context(), false), r.Edit(r.Context()))
 		r.now = r.now.Add(time.Hour)
 	}
 	return err
@@ -101,10 +108,52 @@ func TestAWeekOfNewsMakesSevenEditionsAndQuietDaysNoCall(t *testing.T) {
 	if s := last.Stories[0]; s.Headline != "day 6" || s.Topic != "Harbour" || s.Sources[0].URL != "https://news.test/a" || !last.Labels.Has(label.Untrusted) {
 		t.Errorf("%+v", last)
 	}
-	r.check(r.hours(6 * 24))
-	r.want(7, 7, 7)
-	r.check(r.hours(24)) // the pages that an errand chose may be the wrong ones
+	r.check(r.hours(20 * 24))
+	if r.want(7, 7, 7); len(r.told) != 1 || !strings.Contains(r.told[0], "have not changed for two weeks") {
+		t.Errorf("the pages that an errand chose may be the wrong ones, but the owner was told %q", r.told)
+	}
+	r.check(r.Look(t.Context(), true))
 	r.want(8, 7, 7)
+}
+
+func TestPagesThatCannotBeReadCostNoCall(t *testing.T) {
+	r := newRig(t, "News from https://news.test/ and https://other.test/")
+	lines := "a\nb\n"
+	r.Digest = func(context.Context, job.Origin, []string) (string, error) { return lines, nil }
+	for _, lines = range []string{"a\nb\n", "\nb\n", "a\n\n", "\n\n", "a\nb\n"} {
+		r.check(r.hours(48))
+		r.want(1, 1, 1)
+	}
+	if len(r.told) != 1 || !strings.Contains(r.told[0], "no page of it") {
+		t.Errorf("the owner was told %q", r.told)
+	}
+	lines, r.page = "\nc\n", "day 1"
+	r.check(r.hours(24))
+	r.want(2, 2, 2)
+}
+
+func TestAnErrandThatNamesNoPageIsNotSentEveryDay(t *testing.T) {
+	r := newRig(t, "News of the harbour")
+	r.Errand = func(context.Context, job.Origin, string) (string, label.Set, error) {
+		r.errands++
+		return fmt.Sprint("Nothing, at try ", r.errands), label.Untrusted, nil
+	}
+	r.editor = func() (string, error) { return `{"stories": []}`, nil }
+	r.check(r.hours(5 * 24))
+	if r.want(1, 1, 0); len(r.told) != 1 {
+		t.Errorf("the owner was told %q", r.told)
+	}
+}
+
+func TestALookDuringAnEditLosesAndRepeatsNothing(t *testing.T) {
+	r := newRig(t, "News of the harbour")
+	working := r.editor
+	r.editor = func() (string, error) {
+		r.check(r.Look(t.Context(), true))
+		return working()
+	}
+	r.check(r.hours(3))
+	r.want(1, 1, 1)
 }
 
 func TestPagesThatTheBriefNamesAreTrustedForGood(t *testing.T) {
@@ -131,18 +180,14 @@ func TestAnEditorCannotPublishAnAddressOfItsOwn(t *testing.T) {
 
 func TestOutagesLoseNothingAndAreShown(t *testing.T) {
 	r := newRig(t, "News of the harbour")
-	working, told := r.editor, ""
-	r.Tell = func(_ context.Context, n schedules.News) error {
-		told += n.Title + ": " + n.Text
-		return nil
-	}
+	working := r.editor
 	r.page, r.editor = "", func() (string, error) { return "", errors.New("the provider is down") }
 	if r.hours(24) == nil {
 		t.Error("the failure was not reported")
 	}
 	r.want(2, 0, 0)
-	if all, _ := r.topics(t.Context(), ipc.None{}); all[0].Problem != "the site is down" || !strings.HasSuffix(told, "Harbour: the site is down") {
-		t.Errorf("%+v; told %q", all, told)
+	if all, _ := r.topics(t.Context(), ipc.None{}); all[0].Problem != "the site is down" || len(r.told) != 1 {
+		t.Errorf("%+v; told %q", all, r.told)
 	}
 	r.page = "back"
 	if r.hours(2) == nil {

@@ -38,7 +38,7 @@ type Press struct {
 	routine.Desk
 	// Errand runs a clean errand on a brief that was released.
 	Errand func(ctx context.Context, origin job.Origin, brief string) (string, label.Set, error)
-	// Digest has a clean job read pages, and returns a digest of their text.
+	// Digest has a clean job read pages, and returns a line for each: a digest, or nothing.
 	Digest func(ctx context.Context, origin job.Origin, pages []string) (string, error)
 }
 

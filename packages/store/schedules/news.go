@@ -37,6 +37,7 @@ type News struct {
 	Key         string // news with the same Key is taken once; it may be empty
 	Title, Text string
 	Labels      label.Set
+	Failure     bool  // it is told as it is, with no model to judge it
 	Item        int64 // the item of memory that it tells of, if any: a forgetting takes both
 
 	task string // likewise, the task whose answer it is
@@ -49,6 +50,9 @@ func (e *Engine) Tell(ctx context.Context, n News) error {
 			if isNew, err := fresh(tx, "news "+n.Key, e.Now()); err != nil || !isNew {
 				return err
 			}
+		}
+		if n.Failure {
+			return e.post(tx, rankFailure, n)
 		}
 		return e.post(tx, rankNew, n)
 	})
