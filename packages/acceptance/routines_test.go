@@ -296,6 +296,26 @@ func TestReviewsProposeARuleAndALessonOnCards(t *testing.T) {
 	m.idle(t)
 }
 
+func TestADeclinedProposalChangesNothingAndIsNotMadeAgain(t *testing.T) {
+	a := testworld.Native(t)
+	m := newThinker(t, a)
+	m.answers.Store("trouble", `{"cause": "A page asks for it.", "remedy": "Block the site.", "block": true}`)
+	refuseTwice := func() {
+		m.cards(t, "One.", false, 1, webPage("https://tracker.test/"+marker()))
+		m.cards(t, "Two.", false, 1, webPage("https://tracker.test/"+marker()))
+		a.Run(t, "reviews", "run")
+	}
+	refuseTwice()
+	open := func() []api.Card { return listed[api.Card](t, a, "cards") }
+	testworld.Eventually(t, "the card", func() bool { return len(open()) == 1 })
+	a.Run(t, "cards", "deny", open()[0].ID)
+	testworld.Eventually(t, "the answer", func() bool { return strings.Contains(a.Run(t, "reviews"), api.FindingDeclined) })
+	refuseTwice()
+	if all := listed[api.Finding](t, a, "reviews"); len(all) != 1 || all[0].State != api.FindingDeclined || len(open()) > 0 || strings.Contains(a.Run(t, "policy", "show"), "tracker.test") {
+		t.Errorf("the findings are %+v, and the cards %+v", all, open())
+	}
+}
+
 func writeSkill(t *testing.T) string {
 	t.Helper()
 	name := filepath.Join(t.TempDir(), "SKILL.md")

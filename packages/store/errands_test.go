@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"bailey/packages/action"
@@ -144,6 +145,37 @@ func TestBriefsThatTheAgentWroteShareOneCard(t *testing.T) {
 	if r.contains(r.chat("again").Text, "the owner said no"); len(r.jobs(job.Errand)) != 3 {
 		t.Errorf("errands %+v", r.jobs(job.Errand))
 	}
+}
+
+func TestErrandsAreLimitedForEachCallAndNotForAll(t *testing.T) {
+	const limit, briefs = 4, 6
+	r := newRig(t)
+	r.researcher("", llm.ToolCall{ID: "1", Name: "errands", Arguments: `{"briefs":["a0","a1","a2","a3","a4","a5"]}`})
+	entered, leave := make(chan bool, 2*briefs), make(chan bool)
+	var inside atomic.Int32
+	plain := r.model
+	r.model = func(ctx context.Context, request llm.Request, emit func(llm.Event) error) (llm.Message, error) {
+		if strings.HasPrefix(request.System[0], "You are an errand") {
+			if inside.Add(1) > 2*limit {
+				t.Error("two calls have more errands than twice the limit")
+			}
+			entered <- true
+			<-leave
+			inside.Add(-1)
+		}
+		return plain(ctx, request, emit)
+	}
+	side := must(api.ChatsCreate.Do(t.Context(), r.owner, "Side"))
+	must(api.ChatSend.Do(t.Context(), r.owner, api.Send{Chat: side.ID, Text: "these?"}))
+	for range limit {
+		<-entered
+	}
+	sent := r.send("and those?")
+	for range limit { // while the first call's are held
+		<-entered
+	}
+	close(leave)
+	r.contains(r.finish(sent).Text, "found for a0", "found for a5")
 }
 
 func TestTheErrandHistoryHoldsOnlyWhatIsClean(t *testing.T) {
