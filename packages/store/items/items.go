@@ -76,6 +76,18 @@ var OwnersWords = fmt.Sprintf(` role = '%s' AND source IS NULL AND labels & ~%d 
 // IsPlain reports whether labels has none beyond Plain.
 func IsPlain(labels label.Set) bool { return Plain.Has(labels) }
 
+// Speaker says whose words a message holds. A user's message is only a "request"
+// if it was forwarded, or written by a model for work that the owner accepted.
+func Speaker(role llm.Role, labels label.Set) string {
+	switch {
+	case role != llm.User:
+		return string(role)
+	case IsPlain(labels):
+		return "owner"
+	}
+	return "request"
+}
+
 // A Layer says what an item is, and so what its name means.
 type Layer string
 

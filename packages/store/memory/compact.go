@@ -90,10 +90,10 @@ type entry struct {
 
 func entryOf(m api.Message) entry {
 	const maxSaid, maxResult, maxCall = 2000, 500, 200
-	e := entry{From: string(m.Role), Text: secrets.Excerpt(m.Text, maxSaid)}
+	e := entry{From: items.Speaker(m.Role, m.Labels), Text: secrets.Excerpt(m.Text, maxSaid)}
 	switch m.Role {
 	case llm.User:
-		e.From, e.Date = "owner", m.Time.Format("2006-01-02")
+		e.Date = m.Time.Format("2006-01-02")
 	case llm.Result:
 		e.Text = clip.Line(e.Text, maxResult)
 	}

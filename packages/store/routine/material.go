@@ -11,7 +11,6 @@ import (
 	"bailey/packages/api"
 	"bailey/packages/clip"
 	"bailey/packages/label"
-	"bailey/packages/llm"
 	"bailey/packages/store/ask"
 	"bailey/packages/store/chats"
 	"bailey/packages/store/db"
@@ -32,15 +31,9 @@ type Entry struct {
 
 // Said returns the entry for a message.
 func Said(m api.Message) Entry {
-	from := string(m.Role)
-	if m.Role == llm.User {
-		if from = "owner"; !items.IsPlain(m.Labels) {
-			from = "request"
-		}
-	}
 	return Entry{
 		Source:  api.Source{Kind: "message", ID: strconv.FormatInt(m.ID, 10), Time: m.Time, Text: m.Text},
-		Origins: Origins{Labels: m.Labels, Messages: []int64{m.ID}}, From: from,
+		Origins: Origins{Labels: m.Labels, Messages: []int64{m.ID}}, From: items.Speaker(m.Role, m.Labels),
 	}
 }
 

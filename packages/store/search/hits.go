@@ -2,6 +2,7 @@ package search
 
 import (
 	"database/sql"
+	"fmt"
 	"slices"
 	"time"
 
@@ -47,13 +48,13 @@ func (s *Searcher) document(tx *sql.Tx, key int64) ([]api.MemoryHit, error) {
 	}
 }
 
-// Messages returns the messages that meet a condition, as hits.
+// Messages returns the messages that meet a condition, as hits. Their speakers are items.Speaker's.
 func Messages(tx *sql.Tx, condition string, args ...any) ([]api.MemoryHit, error) {
 	return db.All(tx, func(h *api.MemoryHit) []any {
 		h.Kind, h.Sources = "message", make([]string, 1)
 		return []any{&h.Sources[0], &h.Text, db.Time(&h.Time), db.Labels(&h.Labels), &h.Chat, &h.Speaker, &h.ChatID, &h.Message}
 	}, `SELECT coalesce(source, id), text, time, labels, (SELECT title FROM chats WHERE chats.id = chat),
-		CASE WHEN source IS NOT NULL THEN speaker WHEN role = 'user' THEN 'owner' ELSE role END, chat, id
+		CASE WHEN source IS NOT NULL THEN speaker WHEN role != 'user' THEN role WHEN labels & ~`+fmt.Sprintf("%d", items.Plain)+` = 0 THEN 'owner' ELSE 'request' END, chat, id
 		FROM messages WHERE `+items.Readable+` AND `+condition, args...)
 }
 
