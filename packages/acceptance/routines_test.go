@@ -289,6 +289,7 @@ func TestReviewsProposeARuleAndALessonOnCards(t *testing.T) {
 	wantText(t, a.Run(t, "reviews"), "You refused 2 actions towards tracker.test", "the skill sums, 1 of its calls failed")
 	wantText(t, a.Run(t, "policy", "explain", "https://tracker.test/"), "deny")
 	wantText(t, a.Run(t, "skills", "show", "sums"), "Use Python.", "Add with awk.")
+	wantText(t, a.Run(t, "memory", "forget", "awk", "--dry-run"), "1 skill")
 
 	m.answers.Store("ideas", `{"ideas": []}`)
 	a.Run(t, "ideas", "think")

@@ -29,7 +29,13 @@ func (s *Store) openMemory(ctx context.Context) error {
 		Now:    func() time.Time { return time.Now().In(s.zone.Load()) },
 		Hold:   func(ctx context.Context) (func(), error) { return s.turns.Hold(ctx) },
 		Notify: func(ctx context.Context, text string) error { return s.turns.Notify(ctx, text) },
-		List:   schedules.Forgotten,
+		List: func(tx *sql.Tx, gone items.Erasure, show func(what, text string)) error {
+			names, err := skills.Holding(tx, gone.Holds)
+			for _, name := range names {
+				show("skill", name)
+			}
+			return errors.Join(err, schedules.Forgotten(tx, gone, show))
+		},
 		Clear: func(tx *sql.Tx, gone items.Erasure) error {
 			return errors.Join(clearErrands(tx, gone.Holds), s.schedules.Clear(tx, gone))
 		},

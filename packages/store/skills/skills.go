@@ -118,13 +118,22 @@ func (s *Shelf) remove(ctx context.Context, name string) (none ipc.None, err err
 	return none, s.db.Exec(ctx, `DELETE FROM skills WHERE name = ?`, name)
 }
 
-// Clear deletes each skill that holds what the owner has had forgotten.
-func Clear(tx *sql.Tx, holds func(string) bool) error {
+// Holding returns the names of the skills that hold what the owner is having forgotten.
+func Holding(tx *sql.Tx, holds func(string) bool) (names []string, err error) {
 	rows, err := stored(tx)
 	for _, skill := range rows {
-		if err == nil && skill.Text != "" && (holds(skill.Text) || holds(skill.Description)) {
-			_, err = tx.Exec(`DELETE FROM skills WHERE name = ?`, skill.Name)
+		if skill.Text != "" && (holds(skill.Text) || holds(skill.Description)) {
+			names = append(names, skill.Name)
 		}
+	}
+	return names, err
+}
+
+// Clear deletes those skills.
+func Clear(tx *sql.Tx, holds func(string) bool) error {
+	names, err := Holding(tx, holds)
+	if err == nil {
+		_, err = tx.Exec(`DELETE FROM skills WHERE name IN (SELECT value FROM json_each(?))`, db.List(names))
 	}
 	return err
 }
