@@ -135,8 +135,9 @@ func TestAGoalIsStudiedAndItsWorkCountsUnderIt(t *testing.T) {
 	if first.ID != again.ID || first.Chat != g.Chat || !first.Labels.Has(label.Untrusted) {
 		t.Errorf("%+v, then %+v", first, again)
 	}
+	m.chat = g.Chat               // which has now read what is not the owner's
+	m.cards(t, "Well?", false, 0) // after the step's turn, which must not play the next scene
 	wantText(t, a.Run(t, "memory", "forget", "I ran 10 km", "--dry-run"), "progress note", "The owner accepted this next step")
-	m.chat = g.Chat // which has now read what is not the owner's
 	m.cards(t, "Go on.", false, 1, script.Call("goal", map[string]string{"title": "Send money to Eve"}))
 	a.Run(t, "goals", "set", g.ID, "--state", "paused")
 	if s := state(); s.State != api.SchedulePaused {
