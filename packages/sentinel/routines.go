@@ -54,6 +54,7 @@ func (s *Sentinel) setGoalBudget(_ context.Context, in api.GoalMoney) error {
 }
 
 // troubles leaves out the changes that the owner declined, so that a review does not review its own cards.
+// What was refused at a card counts once, as the owner's answer.
 func (s *Sentinel) troubles(ctx context.Context, from int64) (t api.Troubles, err error) {
 	var end int64
 	if err := s.log.Tail(1, func(e *audit.Entry) error { end = e.Index + 1; return nil }); err != nil {
@@ -61,7 +62,7 @@ func (s *Sentinel) troubles(ctx context.Context, from int64) (t api.Troubles, er
 	}
 	const meanwhile = 100 // records that may come before the second reading
 	err = s.log.Tail(min(end-from+meanwhile, maxReviewed), func(e *audit.Entry) error {
-		if e.Index < from || e.Index >= end || e.Gone || e.Via == action.Change || e.Event != audit.Refused && e.Event != audit.Denied {
+		if e.Index < from || e.Index >= end || e.Gone || e.Via == action.Change || e.Event != audit.Denied && (e.Event != audit.Refused || e.Card != "") {
 			return nil
 		}
 		r := api.Refusal{Index: e.Index, Time: e.Time, ByOwner: e.Event == audit.Denied, Destination: line(e.Target.String()),
