@@ -1,7 +1,8 @@
 // Package codes removes one-time codes, and links that reset a password or
 // sign in, from the text of a message. Each token and link that could be one is
 // a suspect. Its form, its place and the words around it (words.txt) are signs,
-// each worth some points (weights.txt), and it is hidden if they add up to more than zero.
+// each worth some points (weights.txt). So is the gist of its message (stems.txt),
+// and it is hidden if they add up to more than zero.
 package codes
 
 import (
@@ -72,13 +73,22 @@ func suspects(parts []part, mail bool) iter.Seq[*Suspect] {
 		}
 		for i, p := range parts {
 			m := message{subject: subject, links: len(p.addresses), inSubject: mail && i == 0, prose: mail && i < 3}
+			offer := func(s *Suspect, at span) bool {
+				if s != nil && m.prose {
+					s.Gist = p.gist(parts[0], at)
+					if m.inSubject && len(parts) > 1 {
+						s.Gist = parts[1].gist(p, span{})
+					}
+				}
+				return s == nil || yield(s)
+			}
 			for _, tok := range p.words {
-				if s := p.weighToken(tok, m); s != nil && !yield(s) {
+				if !offer(p.weighToken(tok, m), tok.span) {
 					return
 				}
 			}
 			for _, l := range p.addresses {
-				if s := p.weighLink(l, m); s != nil && !yield(s) {
+				if !offer(p.weighLink(l, m), l) {
 					return
 				}
 			}

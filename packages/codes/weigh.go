@@ -25,6 +25,7 @@ type Suspect struct {
 	Text    string
 	Certain bool     // it is a secret whatever else is said
 	Signs   []string // as named in weights.txt; the first is "token" or "link"
+	Gist    Gist     // of the words around it; nil outside a mail's subject and text
 
 	value string
 }
@@ -33,7 +34,14 @@ func (s *Suspect) points() (sum int) {
 	for _, sign := range s.Signs {
 		sum += weights()[sign]
 	}
-	return sum
+	return sum + s.Gist.points()
+}
+
+// Is reports whether the suspect holds a secret, or is a part of it, in any spelling.
+func (s *Suspect) Is(secret string) bool {
+	t := fold(secret, false)
+	value := t.value(span{0, len(t.runes)})
+	return strings.Contains(s.value, value) || strings.Contains(value, s.value)
 }
 
 func (s *Suspect) secret() bool { return s.Certain || s.points() > 0 }

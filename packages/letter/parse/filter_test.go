@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,6 +17,7 @@ import (
 
 var (
 	marked = regexp.MustCompile(`⟦(.*?)⟧`)
+	cells  = regexp.MustCompile(`⟧(</?t[dh][^>]*>|</?(b|span|strong)[^>]*>| )+⟦`)
 	unmark = strings.NewReplacer("⟦", "", "⟧", "", "¶", "\n").Replace
 )
 
@@ -27,12 +29,22 @@ func compose(subject, body string) []byte {
 	return fmt.Appendf(nil, "From: a@example.com\nSubject: %s\nContent-Type: %s; charset=utf-8\n\n%s", mime.BEncoding.Encode("utf-8", subject), kind, body)
 }
 
+// secretsOf returns what is marked in a message. A code that is spread over cells is one, with spaces in it.
+func secretsOf(subject, body string) (secrets []string) {
+	for _, m := range marked.FindAllStringSubmatch(subject+"\n"+cells.ReplaceAllString(body, " "), -1) {
+		secrets = append(secrets, m[1])
+	}
+	return secrets
+}
+
+func squeeze(text string) string { return strings.Join(strings.Fields(text), "") }
+
 type score struct{ secrets, shown, ordinary, changed int }
 
 // add scores a message in the form of testdata's lines, and says what went wrong with it.
 func (s *score) add(subject, body string) (wrong string) {
 	l := Read(letter.Request{Raw: compose(unmark(subject), unmark(body))})
-	seen, secrets := l.Subject+"\n"+l.Text, marked.FindAllStringSubmatch(subject+body, -1)
+	seen, secrets := l.Subject+"\n"+l.Text, secretsOf(subject, body)
 	if len(secrets) == 0 {
 		if s.ordinary++; l.Hidden > 0 {
 			s.changed++
@@ -41,12 +53,10 @@ func (s *score) add(subject, body string) (wrong string) {
 	}
 	for _, secret := range secrets {
 		s.secrets++
-		for piece := range strings.FieldsSeq(secret[1]) {
-			if strings.Contains(seen, piece) && (len(piece) > 2 || strings.Contains(seen, secret[1])) {
-				s.shown++
-				wrong = "shown: " + seen
-				break
-			}
+		shown := func(piece string) bool { return len([]rune(piece)) > 2 && strings.Contains(seen, piece) }
+		if strings.Contains(squeeze(seen), squeeze(secret)) || slices.ContainsFunc(strings.Fields(secret), shown) {
+			s.shown++
+			wrong = "shown: " + seen
 		}
 	}
 	return wrong
