@@ -37,7 +37,7 @@ func Job(browser bool) error {
 // Service turns a root process into s. The caller must be locked to its
 // thread and exec from it, because a network namespace is a thread's.
 func Service(s *machine.Service) error {
-	if !s.Network || !s.Early && machine.OnTrial() {
+	if !keepsNetwork(s, machine.OnTrial()) {
 		if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
 			return fmt.Errorf("leave the network: %w", err)
 		}
@@ -53,6 +53,9 @@ func Service(s *machine.Service) error {
 	}
 	return filter(threads)
 }
+
+// keepsNetwork leaves a release on trial only the gateway's listener: what it sent, it would forget having sent.
+func keepsNetwork(s *machine.Service, onTrial bool) bool { return s.Network && (s.Early || !onTrial) }
 
 // restrict allows only these files, and no signal or abstract socket of another
 // process. It must be one ruleset: a second one, even if it names no file right,

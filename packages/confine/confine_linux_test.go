@@ -6,6 +6,8 @@ import (
 	"os/exec"
 	"syscall"
 	"testing"
+
+	"bailey/packages/machine"
 )
 
 // Landlock cannot be undone, so the test runs itself again to be restricted.
@@ -32,5 +34,13 @@ func TestAServiceMovesItsOwnFilesAndReachesNothingElse(t *testing.T) {
 	}
 	if err := syscall.Kill(os.Getppid(), 0); !errors.Is(err, syscall.EPERM) {
 		t.Errorf("signalling the parent: %v", err)
+	}
+}
+
+func TestOnTrialOnlyTheGatewayHasANetwork(t *testing.T) {
+	for _, s := range machine.Launched {
+		if keepsNetwork(s, true) != (s == machine.Gateway) || keepsNetwork(s, false) != s.Network {
+			t.Error(s.Name)
+		}
 	}
 }
