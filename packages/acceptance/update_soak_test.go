@@ -168,6 +168,9 @@ func abandonUpdate(t *testing.T, m *testworld.Machine, dir string, steps ...stri
 		testworld.Eventually(t, "the console says: "+step, shows(step))
 	}
 	awaitWatcher(t, m)
+	if since := console(t, m)[start:]; strings.Contains(since, "BdsDxe") {
+		t.Errorf("the old release restarted:\n%s", since)
+	}
 }
 
 // awaitWatcher returns when the machine is open, and no update is under way.
