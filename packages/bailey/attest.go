@@ -148,6 +148,7 @@ func (v *verdict) explain(local, launchKnown bool) {
 			trust("The firmware that the host started. Compare its measurement with your provider's, and give it with --launch: %s.", h.Launch)
 		}
 	}
-	trust("The code in the image (Linux %s, Go %s and Bailey), and the computer that built it. This shows what started, not that it has no bugs.", v.Release.Parts["linux"], v.Release.Parts["go"])
+	trust("The code in the image (%s, %s and Bailey), and the computer that built it. This shows what started, not that it has no bugs.",
+		strings.TrimSpace("Linux "+v.Release.Parts["linux"]), strings.TrimSpace("Go "+v.Release.Parts["go"]))
 	trust("The provider of your model, who sees the prompts.")
 }

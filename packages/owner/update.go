@@ -79,7 +79,7 @@ func (h *Home) send(ctx context.Context, uki []byte, next keys, opts Options) (s
 		return false, nil
 	}
 	if release.Released.Before(s.image.Released) {
-		return false, fmt.Errorf("that release (%s) is older than the running one (%s), and was refused: get a newer one", Date(release.Released), Date(s.image.Released))
+		return false, fmt.Errorf("that release (%s) is older than the running one (%s), and was refused: get a newer one, from a Git checkout or an archive", Date(release.Released), Date(s.image.Released))
 	}
 	opts.say("Sending version %s (%d MiB)...", release.Version, release.Size>>20)
 	staged := &Staged{Image: filepath.Join(h.Dir, fmt.Sprintf("%s%x.efi", imagePrefix, release.SHA256[:8])), Version: release.Version}
@@ -102,7 +102,7 @@ func (h *Home) send(ctx context.Context, uki []byte, next keys, opts Options) (s
 // Date says when a release was made.
 func Date(released time.Time) string {
 	if released.IsZero() {
-		return "undated, since it was not built in a Git checkout"
+		return "undated"
 	}
 	return "of " + released.Local().Format("2 January 2006, 15:04")
 }
