@@ -64,7 +64,8 @@ func (s *session) verify(image *attest.Image) (err error) {
 // quote returns a session that is yet to be verified.
 func (h *Home) quote(ctx context.Context, wait bool) (*session, error) {
 	s, err := quoteAs(ctx, h.Address, h.keys, wait)
-	if ipc.Code(err) == ipc.Forbidden && h.nextKeys != nil {
+	// A staged release with other keys says that the caller is a stranger, or that it is on trial.
+	if code := ipc.Code(err); h.nextKeys != nil && (code == ipc.Forbidden || code == api.CodeLocked) {
 		return quoteAs(ctx, h.Address, *h.nextKeys, wait)
 	}
 	return s, err

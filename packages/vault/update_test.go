@@ -146,6 +146,21 @@ func TestAFailedTrialChangesNothing(t *testing.T) {
 	a.mustInstall(200, false)
 }
 
+func TestAnUnlockFinishesARotationThatWasInterruptedOnTrial(t *testing.T) {
+	a, _ := enrolled(t)
+	key := a.dataKey()
+	ctx, interrupt := context.WithCancel(t.Context())
+	_, err := a.home.Install(ctx, func(public []byte) ([]byte, error) { return a.build(200, public), nil }, true, owner.Options{
+		Check: func(context.Context, *ipc.Client) error { interrupt(); return ctx.Err() },
+	})
+	if err == nil || !a.onTrial.Load() {
+		t.Fatalf("it was not left on trial: %v", err)
+	}
+	a.home = must(owner.Open(a.home.Dir))
+	a.mustUnlock(owner.Options{Check: healthy})
+	a.wantRunning(200, key)
+}
+
 func TestATrialAcknowledgesNothingToOtherCommands(t *testing.T) {
 	a, _ := enrolled(t)
 	must(a.install(200, false, func(ctx context.Context, _ *ipc.Client) error {
