@@ -16,6 +16,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+
+	"bailey/packages/partitions"
 )
 
 // A Config describes an instance, in the style of gokrazy's config.json.
@@ -27,12 +29,41 @@ type Config struct {
 	// Each is the name of a Debian package, or the path of a .deb file.
 	Kernel, Stub, Roots string
 
-	KernelModules []string // what they depend on is added
-	ExtraRoots    []string `json:",omitempty"` // PEM files of further trusted root certificates
+	KernelModules []string  // what they depend on is added
+	KernelDrivers []string  `json:",omitempty"` // modules that are loaded only for hardware that is present
+	PC            *PCConfig `json:",omitempty"`
+	ExtraRoots    []string  `json:",omitempty"` // PEM files of further trusted root certificates
 	DiskGiB       int64
 
 	// Checkout is the folder in which Packages are built.
 	Checkout string `json:"-"`
+	forPC    bool
+}
+
+// A PCConfig holds what an image for a PC has in place of Config.Kernel, and beside its modules and drivers.
+type PCConfig struct {
+	Kernel                       string
+	KernelModules, KernelDrivers []string
+}
+
+// ForPC makes c describe the image for a PC.
+func (c *Config) ForPC() error {
+	if c.PC == nil {
+		return errors.New(`the config has no "PC": copy that field from the checkout's config.json`)
+	}
+	c.Kernel, c.forPC = c.PC.Kernel, true
+	c.KernelModules = slices.Concat(c.PC.KernelModules, c.KernelModules)
+	c.KernelDrivers = slices.Concat(c.PC.KernelDrivers, c.KernelDrivers)
+	return nil
+}
+
+// sources are the fields that name a Debian package or a .deb file.
+func (c *Config) sources() []*string {
+	sources := []*string{&c.Kernel, &c.Stub, &c.Roots}
+	if c.PC != nil {
+		sources = append(sources, &c.PC.Kernel)
+	}
+	return sources
 }
 
 // A PackageConfig holds the settings of one of Config.Packages.
@@ -43,9 +74,6 @@ type PackageConfig struct {
 	ExtraFilePaths    map[string]string `json:",omitempty"` // path in the image: file or folder to copy
 	ExtraFileContents map[string]string `json:",omitempty"` // path in the image: text
 }
-
-// Bounds of Config.DiskGiB.
-const minDiskGiB, maxDiskGiB = 8, 4096
 
 var (
 	hostname    = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`)
@@ -77,12 +105,12 @@ func (c *Config) check() error {
 	if !hostname.MatchString(c.Hostname) {
 		return errors.New(`"Hostname" must be 1 to 63 lower-case letters, digits and inner hyphens`)
 	}
-	if c.DiskGiB < minDiskGiB || c.DiskGiB > maxDiskGiB {
-		return fmt.Errorf(`"DiskGiB" must be from %d to %d`, minDiskGiB, maxDiskGiB)
+	if c.DiskGiB < partitions.MinGiB || c.DiskGiB > partitions.MaxGiB {
+		return fmt.Errorf(`"DiskGiB" must be from %d to %d`, partitions.MinGiB, partitions.MaxGiB)
 	}
-	for _, source := range []string{c.Kernel, c.Stub, c.Roots} {
-		if !isDebFile(source) && !packageName.MatchString(source) {
-			return fmt.Errorf(`"Kernel", "Stub" and "Roots" each name a Debian package or a .deb file, and %q is neither`, source)
+	for _, source := range c.sources() {
+		if !isDebFile(*source) && !packageName.MatchString(*source) {
+			return fmt.Errorf(`"Kernel", "Stub" and "Roots" each name a Debian package or a .deb file, and %q is neither`, *source)
 		}
 	}
 	for pkg := range c.PackageConfig {
@@ -101,7 +129,7 @@ func (c *Config) anchor(dir string) {
 		}
 		return filepath.Join(dir, p)
 	}
-	for _, source := range []*string{&c.Kernel, &c.Stub, &c.Roots} {
+	for _, source := range c.sources() {
 		if isDebFile(*source) {
 			*source = abs(*source)
 		}

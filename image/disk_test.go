@@ -11,6 +11,8 @@ import (
 	"bailey/packages/machine"
 )
 
+const sector = 512
+
 func TestTheDiskIsSparseReproducibleAndReadByOtherTools(t *testing.T) {
 	uki, a, b := bytes.Repeat([]byte("image"), 1<<20), t.TempDir()+"/a", t.TempDir()+"/b"
 	must(t, errors.Join(WriteDisk(a, uki, 8), WriteDisk(b, uki, 8)))

@@ -3,9 +3,12 @@ package image
 import (
 	"bytes"
 	"debug/elf"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,20 +18,22 @@ import (
 
 // A moduleSet picks modules from an unpacked kernel package.
 type moduleSet struct {
-	files   map[string]string // by module name
-	present map[string]bool   // built in, or picked
-	picked  []module          // each after those that it depends on
+	files   map[string]string  // by module name
+	read    map[string]*module // so far
+	present map[string]bool    // built in, or picked
+	picked  []*module          // each after those that it depends on
 }
 
 type module struct {
-	name string
-	code []byte
+	name, file   string
+	packed, code []byte
+	info         map[string][]string // the fields of its .modinfo
 }
 
 // addModules puts the named modules in the tree, named so that they sort in
 // the order of loading. They are stored plain: xz is slow in an emulated kernel.
-func addModules(t tree, kernel string, names []string) error {
-	set := moduleSet{files: map[string]string{}, present: map[string]bool{}}
+func addModules(t tree, kernel string, names, drivers []string) error {
+	set := moduleSet{files: map[string]string{}, read: map[string]*module{}, present: map[string]bool{}}
 	if err := filepath.WalkDir(kernel, set.index); err != nil {
 		return err
 	}
@@ -42,7 +47,28 @@ func addModules(t tree, kernel string, names []string) error {
 			return err
 		}
 	}
-	return nil
+	return set.addDrivers(t, drivers)
+}
+
+// addDrivers leaves them compressed: most are never loaded, and the root is in memory.
+func (s *moduleSet) addDrivers(t tree, names []string) error {
+	var index []machine.Driver
+	for _, name := range names {
+		own := moduleSet{files: s.files, read: s.read, present: maps.Clone(s.present)}
+		if err := own.pick(moduleName(name)); err != nil {
+			return err
+		}
+		var driver machine.Driver
+		for _, m := range own.picked {
+			driver = machine.Driver{Aliases: m.info["alias"], Files: append(driver.Files, m.file)} // the last is the one named
+			if err := t.write(machine.DriversDir+"/"+m.file, m.packed, 0o644); err != nil {
+				return err
+			}
+		}
+		index = append(index, driver)
+	}
+	data, err := json.Marshal(index)
+	return errors.Join(err, t.write(machine.DriversIndex, data, 0o644))
 }
 
 func (s *moduleSet) index(path string, d fs.DirEntry, err error) error {
@@ -61,55 +87,67 @@ func (s *moduleSet) index(path string, d fs.DirEntry, err error) error {
 	return nil
 }
 
-func (s *moduleSet) pick(name string) error {
+func (s *moduleSet) pick(name string) (err error) {
 	if s.present[name] {
 		return nil
 	}
 	s.present[name] = true
 	if s.files[name] == "" {
-		return fmt.Errorf(`the kernel has no module %s: correct "KernelModules" in config.json`, name)
+		return fmt.Errorf(`the kernel has no module %s: correct "KernelModules" or "KernelDrivers" in config.json`, name)
 	}
-	code, needs, err := readModule(s.files[name])
-	if err != nil {
-		return fmt.Errorf("module %s: %w", name, err)
+	if s.read[name] == nil {
+		if s.read[name], err = readModule(s.files[name]); err != nil {
+			return fmt.Errorf("module %s: %w", name, err)
+		}
 	}
-	for _, need := range needs {
+	for _, need := range s.needs(s.read[name]) {
 		if err := s.pick(moduleName(need)); err != nil {
 			return err
 		}
 	}
-	s.picked = append(s.picked, module{name, code})
+	s.picked = append(s.picked, s.read[name])
 	return nil
 }
 
-func readModule(path string) (code []byte, needs []string, err error) {
-	packed, err := os.ReadFile(path)
-	if err != nil {
-		return nil, nil, err
+// needs includes the modules that m would ask for later, when none can be loaded.
+func (s *moduleSet) needs(m *module) []string {
+	needs := strings.FieldsFunc(strings.Join(m.info["depends"], ","), func(r rune) bool { return r == ',' })
+	for soft := range strings.FieldsSeq(strings.Join(m.info["softdep"], " ")) {
+		if s.files[moduleName(soft)] != "" {
+			needs = append(needs, soft)
+		}
 	}
-	r, err := decompress(path, packed)
-	if err != nil {
-		return nil, nil, err
-	}
-	if code, err = io.ReadAll(r); err != nil {
-		return nil, nil, err
-	}
-	needs, err = dependencies(code)
-	return code, needs, err
+	return needs
 }
 
-func dependencies(code []byte) ([]string, error) {
+func readModule(path string) (m *module, err error) {
+	m = &module{name: moduleName(path), file: filepath.Base(path)}
+	if m.packed, err = os.ReadFile(path); err != nil {
+		return nil, err
+	}
+	r, err := decompress(path, m.packed)
+	if err != nil {
+		return nil, err
+	}
+	if m.code, err = io.ReadAll(r); err != nil {
+		return nil, err
+	}
+	m.info, err = moduleInfo(m.code)
+	return m, err
+}
+
+func moduleInfo(code []byte) (map[string][]string, error) {
 	f, err := elf.NewFile(bytes.NewReader(code))
 	if err != nil || f.Section(".modinfo") == nil {
 		return nil, err
 	}
-	info, err := f.Section(".modinfo").Data()
-	for field := range strings.SplitSeq(string(info), "\x00") {
-		if list, ok := strings.CutPrefix(field, "depends="); ok && list != "" {
-			return strings.Split(list, ","), nil
-		}
+	text, err := f.Section(".modinfo").Data()
+	info := map[string][]string{}
+	for field := range strings.SplitSeq(string(text), "\x00") {
+		name, value, _ := strings.Cut(field, "=")
+		info[name] = append(info[name], value)
 	}
-	return nil, err
+	return info, err
 }
 
 func moduleName(file string) string {

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"bailey/image/secureboot"
 	"bailey/packages/machine"
 )
 
@@ -20,6 +21,7 @@ type Parts struct {
 	Format  int    `json:"format"`
 	Version string `json:"version"` // a digest of the three files
 	DiskGiB int64  `json:"disk_gib"`
+	PC      bool   `json:"pc,omitempty"` // they have a PC's drivers
 
 	Released int64             `json:"released"` // see Released; no update may lower it
 	Versions map[string]string `json:"versions"` // of the kernel and of Go
@@ -45,7 +47,7 @@ func Build(ctx context.Context, c *Config) (*Parts, error) {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	p := &Parts{Format: partsFormat, DiskGiB: c.DiskGiB, Released: Released(ctx, c.Checkout)}
+	p := &Parts{Format: partsFormat, DiskGiB: c.DiskGiB, PC: c.forPC, Released: Released(ctx, c.Checkout)}
 	if _, p.Stub, err = packageFile(ctx, c.Stub, "usr/lib/systemd/boot/efi/linuxx64.efi.stub"); err != nil {
 		return nil, err
 	}
@@ -53,7 +55,7 @@ func Build(ctx context.Context, c *Config) (*Parts, error) {
 	if kernel, p.Kernel, err = packageFile(ctx, c.Kernel, "boot/vmlinuz-*"); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(addModules(tree(dir), kernel, slices.Concat(c.KernelModules, updateModules)), Userland(ctx, c, dir)); err != nil {
+	if err := errors.Join(addModules(tree(dir), kernel, slices.Concat(c.KernelModules, updateModules), c.KernelDrivers), Userland(ctx, c, dir)); err != nil {
 		return nil, err
 	}
 	if p.Versions, err = versions(ctx, c, kernel); err != nil {
@@ -146,6 +148,8 @@ func readParts(dir string, read func(name string) ([]byte, error)) (*Parts, erro
 type Instance struct {
 	Owner []byte // becomes machine.OwnerFile
 	Local bool   // for `bailey run`: names the host, and has the gateway serve plain HTTP too
+
+	SecureBoot *secureboot.Key // signs the image, unless it is nil
 }
 
 // Write adds the instance's files to a userland in dir.
@@ -155,6 +159,11 @@ func (in Instance) Write(dir string) error {
 	if in.Local {
 		hosts += "10.0.2.2 " + machine.HostName + "\n"
 		if err := t.write(machine.LocalFile, nil, 0o644); err != nil {
+			return err
+		}
+	}
+	if in.SecureBoot != nil { // a signature is not measured, and an update must change the measurements
+		if err := t.write("/etc/bailey/secure-boot.cer", in.SecureBoot.Certificate, 0o644); err != nil {
 			return err
 		}
 	}

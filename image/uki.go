@@ -42,6 +42,9 @@ func (p *Parts) UKI(in Instance) ([]byte, error) {
 		{".initrd", slices.Concat(p.Userland, own)},
 		{".linux", p.Kernel},
 	})
+	if err == nil && in.SecureBoot != nil {
+		uki, err = in.SecureBoot.Sign(uki)
+	}
 	if len(uki) > MaxUKI {
 		return nil, fmt.Errorf("the image is %d MiB, over the limit of %d: move large files from config.json to a pack", len(uki)>>20, MaxUKI>>20)
 	}

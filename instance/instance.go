@@ -5,5 +5,5 @@ import "embed"
 
 // Files are the default policy, the prompts and the standing files.
 //
-//go:embed *
+//go:embed *.cedar prompts skills standing
 var Files embed.FS

@@ -37,7 +37,26 @@ const (
 )
 
 // A VM is the folder that holds one virtual machine.
-type VM struct{ Dir string }
+type VM struct {
+	Dir string
+
+	// Hardware, unless it is nil, is what the machine has in place of the usual.
+	Hardware *Hardware
+}
+
+// Hardware is a machine's firmware, and QEMU's arguments for the devices that hold the drive "disk" and the network "net".
+type Hardware struct {
+	Firmware Firmware
+	Devices  []string
+}
+
+func (vm VM) hardware() (Hardware, error) {
+	if vm.Hardware != nil {
+		return *vm.Hardware, nil
+	}
+	firmware, err := FindFirmware()
+	return Hardware{firmware, []string{"-device", "virtio-blk-pci,drive=disk,bootindex=0", "-device", "virtio-net-pci,netdev=net,romfile="}}, err
+}
 
 func (vm VM) path(name string) string { return filepath.Join(vm.Dir, name) }
 
@@ -58,18 +77,18 @@ func (vm VM) Start(ctx context.Context) (State, error) {
 	if err := vm.Kill(ctx); err != nil { // a TPM that outlived its machine
 		return State{}, err
 	}
-	firmware, err := FindFirmware()
+	hardware, err := vm.hardware()
 	if err != nil {
 		return State{}, err
 	}
-	state, err := vm.newState(Accelerator(ctx, firmware))
+	state, err := vm.newState(Accelerator(ctx, hardware.Firmware))
 	if err != nil {
 		return state, err
 	}
-	if err := vm.prepare(ctx, firmware); err != nil {
+	if err := vm.prepare(ctx, hardware.Firmware); err != nil {
 		return state, err
 	}
-	return state, vm.launch(ctx, arguments(firmware, state))
+	return state, vm.launch(ctx, arguments(hardware, state))
 }
 
 func (vm VM) prepare(ctx context.Context, firmware Firmware) error {
@@ -87,15 +106,13 @@ func (vm VM) prepare(ctx context.Context, firmware Firmware) error {
 	return errors.Join(os.WriteFile(vm.path(varsFile), vars, 0o600), os.WriteFile(vm.Console(), nil, 0o600), vm.makeTPM(ctx))
 }
 
-func arguments(firmware Firmware, state State) []string {
+func arguments(hardware Hardware, state State) []string {
 	forwards := fmt.Sprintf("hostfwd=tcp:%s-:%d,hostfwd=tcp:%s-:%d", state.TLSAddr(), machine.TLSPort, state.LocalAddr(), machine.LocalPort)
-	return append(baseArguments(firmware, state.Accelerator),
+	return append(append(baseArguments(hardware.Firmware, state.Accelerator), hardware.Devices...),
 		"-name", "bailey", "-m", "1024", "-pidfile", pidFile,
 		"-drive", "if=pflash,format=raw,file="+varsFile,
 		"-drive", "if=none,id=disk,format=raw,cache=writeback,werror=report,file="+diskFile,
-		"-device", "virtio-blk-pci,drive=disk,bootindex=0",
 		"-netdev", "user,id=net,ipv6=off,"+forwards,
-		"-device", "virtio-net-pci,netdev=net,romfile=",
 		"-device", "virtio-rng-pci",
 		"-chardev", "socket,id=tpm,fd=3", "-tpmdev", "emulator,id=tpm,chardev=tpm", "-device", "tpm-crb,tpmdev=tpm",
 		"-serial", "file:"+consoleFile,

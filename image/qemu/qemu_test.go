@@ -20,7 +20,7 @@ func must(t *testing.T, err error) {
 }
 
 func newVM(t *testing.T) (VM, context.Context) {
-	vm := VM{filepath.Join(t.TempDir(), "a, b="+strings.Repeat("long ", 40))}
+	vm := VM{Dir: filepath.Join(t.TempDir(), "a, b="+strings.Repeat("long ", 40))}
 	must(t, os.Mkdir(vm.Dir, 0o700))
 	must(t, os.WriteFile(vm.Disk(), make([]byte, 1<<20), 0o600))
 	t.Cleanup(func() { must(t, vm.Kill(context.Background())) })

@@ -52,7 +52,11 @@ func init() {
 func doctor(ctx context.Context) error {
 	var findings []finding
 	var verdict error
-	for _, c := range checkups {
+	checks := checkups
+	if home, err := openHome(); err == nil && home.Hosted {
+		checks = checks[len(checks)-1:] // the others are for `bailey run`
+	}
+	for _, c := range checks {
 		detail, problem := c.run(ctx)
 		if problem != nil {
 			detail, verdict = problem.Error(), exitCode(1)
@@ -89,13 +93,13 @@ func checkSpeed(ctx context.Context) (string, error) {
 
 func checkSource(ctx context.Context) (string, error) {
 	if prebuilt() {
-		parts, err := imageParts(ctx, "")
+		parts, err := imageParts(ctx, "", false)
 		if err != nil {
 			return "", err
 		}
 		return "prebuilt, version " + parts.Version, nil
 	}
-	c, err := loadConfig("")
+	c, err := loadConfig("", false)
 	if err != nil {
 		return "", err
 	}
@@ -152,7 +156,7 @@ func ailments(m *api.Machine) (problems []string) {
 	}
 	for _, space := range m.Disk {
 		if space.Used > space.Total/10*9 {
-			problems = append(problems, space.Name+` is nearly full: delete files, or raise "DiskGiB" in config.json and run with --rebuild`)
+			problems = append(problems, space.Name+` is nearly full: delete files, or enlarge its disk (under `+"`bailey run`"+`, raise "DiskGiB" in config.json and run with --rebuild)`)
 		}
 	}
 	return problems

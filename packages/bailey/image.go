@@ -19,25 +19,29 @@ var checkout string
 func init() {
 	cmd := &cobra.Command{Use: "image", Short: "Build the appliance's image and its parts"}
 	config := cmd.PersistentFlags().String("config", "", "use this `FILE`, not the checkout's config.json")
+	pc := cmd.PersistentFlags().Bool("pc", false, "for a PC: with Debian's generic kernel and more drivers")
 	fetch := &cobra.Command{Use: "fetch", Short: "Download the kernel, the stub and the root certificates ahead of a build", Args: cobra.NoArgs}
 	refresh := fetch.Flags().Bool("refresh", false, "download them again, for Debian's latest fixes")
-	fetch.RunE = func(cmd *cobra.Command, _ []string) error { return fetchParts(cmd.Context(), *config, *refresh) }
-	cmd.AddCommand(fetch, manifestCommand(), &cobra.Command{
+	fetch.RunE = func(cmd *cobra.Command, _ []string) error { return fetchParts(cmd.Context(), *config, *pc, *refresh) }
+	cmd.AddCommand(fetch, manifestCommand(), diskCommand(config, pc), &cobra.Command{
 		Use:   "build FILE",
 		Short: "Write your unified kernel image, as `bailey run` would build it",
 		Args:  cobra.ExactArgs(1),
-		RunE:  func(cmd *cobra.Command, args []string) error { return writeUKI(cmd.Context(), *config, args[0]) },
+		RunE:  func(cmd *cobra.Command, args []string) error { return writeUKI(cmd.Context(), *config, *pc, args[0]) },
 	}, &cobra.Command{
 		Use:   "dist DIR",
 		Short: "Write the parts with which a bailey in DIR runs without a checkout or Go",
 		Args:  cobra.ExactArgs(1),
-		RunE:  func(cmd *cobra.Command, args []string) error { return writeParts(cmd.Context(), *config, args[0]) },
+		RunE:  func(cmd *cobra.Command, args []string) error { return writeParts(cmd.Context(), *config, *pc, args[0]) },
 	})
 	root.AddCommand(cmd)
 }
 
-func fetchParts(ctx context.Context, config string, refresh bool) error {
-	c, err := loadConfig(config)
+func fetchParts(ctx context.Context, config string, pc, refresh bool) error {
+	if home, err := openHome(); err == nil && home.PC {
+		pc = true
+	}
+	c, err := loadConfig(config, pc)
 	if err != nil {
 		return err
 	}
@@ -52,12 +56,12 @@ func fetchParts(ctx context.Context, config string, refresh bool) error {
 	return done(map[string][]string{"fetched": {c.Kernel, c.Stub, c.Roots}}, "They are in the cache.")
 }
 
-func writeUKI(ctx context.Context, config, file string) error {
+func writeUKI(ctx context.Context, config string, pc bool, file string) error {
 	home, err := openHome()
 	if err != nil {
 		return err
 	}
-	parts, err := imageParts(ctx, config)
+	parts, err := imageParts(ctx, config, pc || home.PC)
 	if err != nil {
 		return err
 	}
@@ -71,8 +75,8 @@ func writeUKI(ctx context.Context, config, file string) error {
 	return done(parts, "Wrote version %s to %s (%d MiB).", parts.Version, file, len(uki)>>20)
 }
 
-func writeParts(ctx context.Context, config, dir string) error {
-	parts, err := buildParts(ctx, config)
+func writeParts(ctx context.Context, config string, pc bool, dir string) error {
+	parts, err := buildParts(ctx, config, pc)
 	if err != nil {
 		return err
 	}
@@ -83,11 +87,11 @@ func writeParts(ctx context.Context, config, dir string) error {
 }
 
 // imageParts takes the parts beside this program, unless there are none or a config is named.
-func imageParts(ctx context.Context, config string) (*image.Parts, error) {
+func imageParts(ctx context.Context, config string, pc bool) (*image.Parts, error) {
 	if config == "" && prebuilt() {
 		return image.ReadParts(programDir())
 	}
-	return buildParts(ctx, config)
+	return buildParts(ctx, config, pc)
 }
 
 func prebuilt() bool {
@@ -95,16 +99,16 @@ func prebuilt() bool {
 	return err == nil
 }
 
-func buildParts(ctx context.Context, config string) (*image.Parts, error) {
+func buildParts(ctx context.Context, config string, pc bool) (*image.Parts, error) {
 	dir, err := findCheckout()
 	if err != nil {
 		return nil, err
 	}
-	return buildPartsIn(ctx, dir, config)
+	return buildPartsIn(ctx, dir, config, pc)
 }
 
-func buildPartsIn(ctx context.Context, dir, config string) (*image.Parts, error) {
-	c, err := loadConfigIn(dir, config)
+func buildPartsIn(ctx context.Context, dir, config string, pc bool) (*image.Parts, error) {
+	c, err := loadConfigIn(dir, config, pc)
 	if err != nil {
 		return nil, err
 	}
@@ -112,20 +116,24 @@ func buildPartsIn(ctx context.Context, dir, config string) (*image.Parts, error)
 	return image.Build(ctx, c)
 }
 
-func loadConfig(file string) (*image.Config, error) {
+func loadConfig(file string, pc bool) (*image.Config, error) {
 	dir, err := findCheckout()
 	if err != nil {
 		return nil, err
 	}
-	return loadConfigIn(dir, file)
+	return loadConfigIn(dir, file, pc)
 }
 
-func loadConfigIn(dir, file string) (*image.Config, error) {
+func loadConfigIn(dir, file string, pc bool) (*image.Config, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
 	}
-	return image.Load(cmp.Or(file, filepath.Join(dir, "config.json")), dir)
+	c, err := image.Load(cmp.Or(file, filepath.Join(dir, "config.json")), dir)
+	if err == nil && pc {
+		err = c.ForPC()
+	}
+	return c, err
 }
 
 func isCheckout(dir string) bool {

@@ -16,7 +16,7 @@ import (
 
 func init() {
 	cmd := &cobra.Command{Use: "key", Short: "Protect or replace the keys that open your appliance"}
-	cmd.AddCommand(protectCommand(),
+	cmd.AddCommand(protectCommand(), secureBootCommand(),
 		installCommand("rotate", "Replace your keys, so that a lost computer or copy opens nothing. It is an update", true),
 		&cobra.Command{Use: "recovery", Short: "Replace the recovery key", Args: cobra.NoArgs, RunE: replaceRecoveryKey})
 	root.AddCommand(cmd)
@@ -30,11 +30,7 @@ func protectCommand() *cobra.Command {
 	cmd.MarkFlagsOneRequired("passphrase", "identity", "none")
 	cmd.MarkFlagsMutuallyExclusive("passphrase", "identity", "none")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		dir, err := owner.Dir()
-		if err != nil {
-			return err
-		}
-		home, err := owner.Create(dir)
+		home, err := createHome()
 		if err != nil {
 			return err
 		}
@@ -55,7 +51,7 @@ func protectCommand() *cobra.Command {
 		if guard == nil {
 			return done(result, "This computer unlocks and updates with nothing more.")
 		}
-		return done(result, "Unlocking and updating now need %s. Older copies of %s do not: `bailey key rotate` retires them.", guard, dir)
+		return done(result, "Unlocking and updating now need %s. Older copies of %s do not: `bailey key rotate` retires them.", guard, home.Dir)
 	}
 	return cmd
 }

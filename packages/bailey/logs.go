@@ -45,6 +45,9 @@ func showConsole() error {
 	if err != nil {
 		return err
 	}
+	if home, err := owner.Open(dir); err == nil && home.Hosted {
+		return errors.New("this appliance runs elsewhere: its console is its screen, or the serial port that its host shows")
+	}
 	data, err := os.ReadFile(vmIn(dir).Console())
 	if errors.Is(err, os.ErrNotExist) {
 		return owner.ErrNoAppliance

@@ -74,6 +74,9 @@ func runAppliance(ctx context.Context, o runOptions) error {
 	if err != nil {
 		return err
 	}
+	if home, err := owner.Open(dir); err == nil && home.Hosted {
+		return errors.New("this appliance runs elsewhere: open it with `bailey adopt ADDRESS` or `bailey unlock`, or run another here with `--appliance NAME`")
+	}
 	vm := vmIn(dir)
 	lock, err := lockVM(vm)
 	if err != nil {

@@ -34,7 +34,7 @@ func ensureImage(ctx context.Context, home *owner.Home, o runOptions) error {
 		}
 		return nil
 	}
-	parts, err := imageParts(ctx, o.config)
+	parts, err := imageParts(ctx, o.config, false)
 	if err != nil {
 		return err
 	}
@@ -51,11 +51,14 @@ func ensureImage(ctx context.Context, home *owner.Home, o runOptions) error {
 // imageFor makes the owner's image of parts. The release that they have keeps
 // its date, so that a commit which changes none of its bytes changes no measurement.
 func imageFor(home *owner.Home, parts *image.Parts, public []byte) ([]byte, error) {
+	if home.PC && !parts.PC {
+		return nil, errNotForPC
+	}
 	dated := *parts
 	if running, err := home.Release(); err == nil && running.Version == parts.Version {
 		dated.Released = max(0, running.Released.Unix())
 	}
-	return dated.UKI(image.Instance{Owner: public, Local: hasVM(home) || home.Image == ""})
+	return dated.UKI(image.Instance{Owner: public, Local: !home.Hosted, SecureBoot: home.SecureBoot})
 }
 
 // hasVM reports whether the appliance is one that `bailey run` runs on this computer.

@@ -16,7 +16,7 @@ import (
 )
 
 type applianceStatus struct {
-	State       string `json:"state"` // stopped, starting, locked or ready
+	State       string `json:"state"` // stopped, unreachable, starting, locked or ready
 	Running     bool   `json:"running"`
 	Locked      bool   `json:"locked"`
 	URL         string `json:"url,omitempty"`
@@ -25,9 +25,10 @@ type applianceStatus struct {
 }
 
 var stateSentences = map[string]string{
-	"stopped":  "The appliance is off. Start it with `bailey run`.",
-	"starting": "The appliance is on, but does not answer yet. If that lasts, see `bailey logs console`.",
-	"locked":   "The appliance is on and locked. Open it with `bailey unlock`.",
+	"stopped":     "The appliance is off. Start it with `bailey run`.",
+	"unreachable": "The appliance does not answer. Start it where it is hosted; if its address is new, run `bailey adopt ADDRESS`.",
+	"starting":    "The appliance is on, but does not answer yet. If that lasts, see `bailey logs console`.",
+	"locked":      "The appliance is on and locked. Open it with `bailey unlock`.",
 }
 
 const noLabeller = "the labeller does not work, so every job counts as private and asks for cards. Use the kernel that config.json came with. The cause: "
@@ -68,6 +69,9 @@ func askStatus(ctx context.Context, home *owner.Home) (applianceStatus, error) {
 		s.State = "locked"
 	case ipc.Code(err) != owner.CodeNotRunning && !errors.Is(err, context.DeadlineExceeded):
 		return s, err
+	case home.Hosted:
+		s.State = "unreachable"
+		return s, nil
 	case vm.Running():
 		s.State = "starting"
 	default:

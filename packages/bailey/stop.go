@@ -9,6 +9,7 @@ import (
 
 	"bailey/image/qemu"
 	"bailey/packages/api"
+	"bailey/packages/ipc"
 	"bailey/packages/owner"
 )
 
@@ -36,6 +37,9 @@ func stopAppliance(ctx context.Context, force bool) error {
 	if err != nil {
 		return err
 	}
+	if home, err := owner.Open(dir); err == nil && home.Hosted {
+		return stopHosted(ctx, home, force)
+	}
 	vm := vmIn(dir)
 	result := map[string]bool{"was_running": vm.Running()}
 	if !vm.Running() {
@@ -50,6 +54,16 @@ func stopAppliance(ctx context.Context, force bool) error {
 		return err
 	}
 	return done(result, "The appliance is off.")
+}
+
+func stopHosted(ctx context.Context, home *owner.Home, force bool) error {
+	if force {
+		return errors.New("this appliance runs elsewhere: cut its power there")
+	}
+	if _, err := api.PowerOff.Do(ctx, home.Client(), ipc.None{}); err != nil {
+		return err
+	}
+	return done(map[string]bool{"was_running": true}, "The appliance is shutting down. Start it again where it is hosted.")
 }
 
 // shutDown stops the machine cleanly if it is running.

@@ -139,9 +139,9 @@ func (s releaseSource) parts(ctx context.Context, home *owner.Home) (*image.Part
 	case built && s.sha256 != "":
 		return nil, errors.New("--sha256 is for an archive or an address")
 	case s.where == "":
-		return imageParts(ctx, config)
+		return imageParts(ctx, config, home.PC)
 	case built:
-		return buildPartsIn(ctx, s.where, config)
+		return buildPartsIn(ctx, s.where, config, home.PC)
 	case s.config != "":
 		return nil, errors.New("--config is for a checkout: an archive is built already")
 	}

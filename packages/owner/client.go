@@ -100,5 +100,5 @@ func dial(ctx context.Context, address string, key ed25519.PrivateKey, check fun
 }
 
 func notRunning(address string) error {
-	return ipc.Errorf(CodeNotRunning, "the appliance is not running, or is still starting (nothing answers at %s): start it with `bailey run`", address)
+	return ipc.Errorf(CodeNotRunning, "the appliance is not running, or is still starting (nothing answers at %s): start it with `bailey run`, or where it is hosted", address)
 }

@@ -15,6 +15,7 @@ import (
 
 	"filippo.io/age"
 
+	"bailey/image/secureboot"
 	"bailey/packages/attest"
 	"bailey/packages/durable"
 )
@@ -37,6 +38,10 @@ type State struct {
 
 	Config  string `json:"config,omitempty"`  // the file that the image was built from, if not the checkout's
 	Offered int64  `json:"offered,omitempty"` // the date of the newest release that `bailey run` has come across
+
+	Hosted     bool            `json:"hosted,omitempty"`      // it runs elsewhere, not under `bailey run`
+	PC         bool            `json:"pc,omitempty"`          // and needs a PC's drivers
+	SecureBoot *secureboot.Key `json:"secure_boot,omitempty"` // signs each image
 
 	TPM         string          `json:"tpm"`               // fingerprint of the pinned TPM
 	Drivers     []attest.Digest `json:"drivers,omitempty"` // that the firmware may run before the image

@@ -18,7 +18,7 @@ import (
 // gokrazy.Boot, which would mount and obey parts of the disk that nothing measured.
 func boot() error {
 	unix.Umask(0o022)
-	for _, step := range []func() error{enterRoot, mountAll, closeConsoleInput, loadModules, tuneKernel, setUpNetwork} {
+	for _, step := range []func() error{enterRoot, mountAll, closeConsoleInput, loadModules, loadDrivers, tuneKernel, setUpNetwork} {
 		if err := step(); err != nil {
 			return err
 		}

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"bailey/packages/machine"
+	"bailey/packages/partitions"
 )
 
 // prepareVault gives the vault the TPM, the firmware's event log and the keys and boot partitions.
@@ -20,6 +21,9 @@ func prepareVault() error {
 	events, err := os.ReadFile("/sys/kernel/security/tpm0/binary_bios_measurements")
 	if err != nil {
 		return fmt.Errorf("the machine needs a TPM 2.0 that is enabled in its firmware: %w", err)
+	}
+	if err := checkDiskSize(); err != nil {
+		return err
 	}
 	for name, link := range map[string]string{machine.KeysPartition: machine.KeysDevice, machine.BootPartition: machine.BootDevice} {
 		device, err := awaitPartition(name)
@@ -31,6 +35,19 @@ func prepareVault() error {
 		}
 	}
 	return errors.Join(os.WriteFile(machine.EventLog, events, 0o444), os.Chown(machine.TPMDevice, uid, uid))
+}
+
+// checkDiskSize stops a disk file that nobody has enlarged, before it gets keys.
+func checkDiskSize() error {
+	device, err := awaitPartition(machine.VolumePartition)
+	if err != nil {
+		return err
+	}
+	size, err := partitions.DiskSize(filepath.Base(device))
+	if err == nil && size < partitions.MinGiB<<30 {
+		err = fmt.Errorf("the disk has %d MiB: enlarge it to at least %d GiB", size>>20, partitions.MinGiB)
+	}
+	return err
 }
 
 // awaitPartition gives a disk's driver time to find it.

@@ -5,6 +5,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"log"
 	"net"
 	"os"
@@ -38,7 +39,7 @@ func main() {
 
 // run returns only if the machine cannot go on.
 func run() error {
-	s := &supervisor{logs: newLogs(os.Stdout)}
+	s := &supervisor{logs: newLogs(io.MultiWriter(screen{}, os.Stdout))}
 	log.SetOutput(s.logs.writer(machine.Supervisor.Name))
 	if err := boot(); err != nil {
 		return err

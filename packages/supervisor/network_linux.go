@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"net"
 	"os"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -43,5 +45,10 @@ func announceNetwork() {
 	for unix.Access("/etc/resolv.conf", unix.F_OK) != nil {
 		time.Sleep(100 * time.Millisecond)
 	}
-	log.Print(machine.ConsoleOnline)
+	addresses, err := net.InterfaceAddrs()
+	logIf(err)
+	log.Print(machine.ConsoleOnline, ": ", slices.DeleteFunc(addresses, func(a net.Addr) bool {
+		ip, ok := a.(*net.IPNet)
+		return !ok || !ip.IP.IsGlobalUnicast()
+	}))
 }

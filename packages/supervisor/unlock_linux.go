@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log"
 	"os"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"bailey/packages/api"
 	"bailey/packages/ipc"
 	"bailey/packages/machine"
+	"bailey/packages/partitions"
 	"bailey/packages/supervisor/folders"
 	"bailey/packages/volume"
 )
@@ -61,6 +63,9 @@ func (s *supervisor) unlock(in api.VolumeKey) (err error) {
 	if in.Trial {
 		s.volume, err = s.tryVolume(partition, in.Key)
 	} else {
+		if err := partitions.Grow(filepath.Base(partition)); err != nil {
+			log.Printf("the volume keeps its size: %v", err) // no reason to keep the owner from their data
+		}
 		s.volume, err = volume.Open(partition, in.Key, in.Format)
 	}
 	if err != nil {
