@@ -39,6 +39,7 @@ test: need-test fixtures
 
 # The scenarios that boot the appliance many times, or run for long.
 soak: need-test fixtures
+	bin/bailey image fetch --pc
 	.ci/offline go test -v -tags soak -timeout 4h -run '$(SOAKS)' ./packages/acceptance
 
 lint: need-lint
@@ -61,6 +62,7 @@ dist: need-run build
 	bin/bailey image dist dist/$(RELEASE)
 	go build -ldflags '-s -w' -o dist/$(RELEASE)/bailey ./packages/bailey
 	cp -R README.md LICENSE docs dist/$(RELEASE)
+	tar -c instance/recipes/*/*.tf instance/recipes/*/*.yaml | tar -C dist/$(RELEASE) -x
 	tar -C dist -czf dist/$(RELEASE).tar.gz $(RELEASE)
 
 need-%:

@@ -19,7 +19,7 @@ type Drive struct {
 	*os.File
 	Size int64
 
-	Blank  bool // it starts with zeros
+	Blank  bool // it has only zeros at both ends, where partition tables and file systems leave their marks
 	Bailey bool // it has Bailey's partitions and no other
 }
 
@@ -32,12 +32,11 @@ func examine(f *os.File) (*Drive, error) {
 	if size < partitions.MinGiB<<30 {
 		return nil, fmt.Errorf("%s has %d MiB: use a disk of at least %d GiB", f.Name(), size>>20, partitions.MinGiB)
 	}
-	start := make([]byte, ESPStart)
-	if _, err := f.ReadAt(start, 0); err != nil {
-		return nil, err
-	}
-	d := &Drive{File: f, Size: size, Blank: len(bytes.TrimLeft(start, "\x00")) == 0}
-	if table, err := gpt.Read(f, partitions.Sector, partitions.Sector); err == nil && len(table.Partitions) == 3 {
+	zeros := make([]byte, 1<<20)
+	_, first := comparer{f}.WriteAt(zeros, 0)
+	_, last := comparer{f}.WriteAt(zeros, size-int64(len(zeros)))
+	d := &Drive{File: f, Size: size, Blank: first == nil && last == nil}
+	if table, err := gpt.Read(f, partitions.Sector, partitions.Sector); err == nil && !table.RecoveredFromBackup && len(table.Partitions) == 3 {
 		last := table.Partitions[2]
 		d.Bailey = last.Name == machine.VolumePartition && last.Start == VolumeStart/partitions.Sector &&
 			int64(last.End)*partitions.Sector < partitions.VolumeEnd(size)
