@@ -90,7 +90,7 @@ func hostedImage(ctx context.Context, config string, pc bool) (*owner.Home, []by
 	switch {
 	case err != nil:
 		return nil, nil, err
-	case hasVM(home):
+	case hasVM(home), home.TPM != "" && !home.Hosted:
 		return nil, nil, errRunsHere
 	case home.TPM != "":
 		uki, err := enrolledImage(home, config, pc)

@@ -24,7 +24,10 @@ const (
 const Sector = 512
 
 // An appliance needs a disk of MinGiB, and uses at most MaxGiB of a larger one.
-const MinGiB, MaxGiB = 8, 4096
+const (
+	MinGiB = 8
+	MaxGiB = 4096
+)
 
 // VolumeEnd leaves a disk's last MiB to the second copy of the table.
 func VolumeEnd(diskSize int64) int64 { return min(diskSize, MaxGiB<<30)&^(1<<20-1) - 1<<20 }

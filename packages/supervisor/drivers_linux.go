@@ -97,9 +97,10 @@ func loadDriver(file string) error {
 type screen struct{}
 
 func (screen) Write(line []byte) (int, error) {
-	if f, err := os.OpenFile("/dev/tty0", os.O_WRONLY|unix.O_NOCTTY, 0); err == nil {
-		_, _ = f.Write(line) // the serial console has it too
-		f.Close()
+	// Without O_NONBLOCK, the Scroll Lock key would stop the supervisor.
+	if fd, err := unix.Open("/dev/tty0", unix.O_WRONLY|unix.O_NOCTTY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0); err == nil {
+		_, _ = unix.Write(fd, line) // the serial console has it too
+		unix.Close(fd)
 	}
 	return len(line), nil
 }
