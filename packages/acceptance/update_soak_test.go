@@ -58,7 +58,7 @@ func laterRelease(t *testing.T, m *testworld.Machine, change func(p *image.Parts
 	}
 	_, running := pinnedImage(t, m)
 	p, root, dir := *builtParts, t.TempDir(), t.TempDir()
-	p.Released = max(running.Released.Unix(), 0) + 3600
+	p.Released = max(running.Released.Unix(), 0) + 1
 	must(t, os.WriteFile(root+"/mark", []byte(marker()), 0o644))
 	if change != nil {
 		change(&p, root)

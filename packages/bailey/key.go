@@ -66,7 +66,7 @@ func replaceRecoveryKey(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	return done(map[string]string{"recovery_key": key}, "The old recovery key no longer opens this disk. It still opens copies and backups made before now.")
+	return done(map[string]string{"recovery_key": key}, "The old recovery key alone no longer opens this disk. With a copy of the disk or a backup from before now it still does, so keep it secret.")
 }
 
 // pipedLines gives a script's passphrases, one a line.

@@ -88,7 +88,7 @@ func installImage(ctx context.Context, home *owner.Home, uki []byte, diskGiB int
 	if err != nil {
 		return err
 	}
-	if err := home.Update(func(st *owner.State) { st.Image, st.Followed, st.Next = "", nil, nil }); err != nil {
+	if err := home.Update(func(st *owner.State) { st.Image, st.Followed, st.Next, st.Generation = "", nil, nil, st.Generation+1 }); err != nil {
 		return err
 	}
 	if err := errors.Join(renameio.WriteFile(path, uki, 0o600), image.WriteDisk(vm.Disk(), uki, diskGiB)); err != nil {

@@ -64,7 +64,7 @@ func update(ctx context.Context, source releaseSource, rotate bool) error {
 	case outcome == nil:
 		return done(owner.Outcome{Version: parts.Version, Kept: true}, "Version %s is already running.", parts.Version)
 	case rotate:
-		return done(outcome, "Your keys are new. The old ones open nothing, wherever a copy of them is, and every browser is logged out.")
+		return done(outcome, "Your keys are new. Your appliance refuses the old ones, and every browser is logged out.")
 	}
 	return done(outcome, "%s", outcomeText(outcome))
 }

@@ -36,6 +36,10 @@ type State struct {
 	Followed *attest.Image `json:"followed,omitempty"` // takes its place after another computer has updated
 	Next     *Staged       `json:"next,omitempty"`
 
+	// Generation counts the releases that the owner has kept or written. It never
+	// falls and never comes from the disk, so a retired release is never followed.
+	Generation int64 `json:"generation,omitempty"`
+
 	Config  string `json:"config,omitempty"`  // the file that the image was built from, if not the checkout's
 	Offered int64  `json:"offered,omitempty"` // the date of the newest release that `bailey run` has come across
 

@@ -97,7 +97,7 @@ func (h *Home) unlock(ctx context.Context, opts Options) (result Result, err err
 	if s.Restarting {
 		return result, errRestarting
 	}
-	if h.Next != nil && s.TPM == h.TPM && bytes.Equal(s.Wrapped, h.Next.Wrapped) {
+	if h.Next != nil && h.Next.Passed && s.TPM == h.TPM && bytes.Equal(s.Wrapped, h.Next.Wrapped) {
 		if !s.staged {
 			return result, fmt.Errorf("%w (it runs a release that has been retired)", attest.ErrImage)
 		}
@@ -210,7 +210,13 @@ func (h *Home) open(ctx context.Context, s *session, recoveryKey string) (err er
 		return err
 	}
 	return h.Update(func(st *State) {
-		st.TPM, st.Wrapped, st.Unlocks, st.Certificate = s.TPM, unlocked.Wrapped, unlocked.Unlocks, unlocked.Certificate
-		st.Drivers = s.Drivers
+		// The vault has read the disk again for its answer, so only what it has just made is taken from that.
+		st.TPM, st.Drivers, st.Unlocks, st.Certificate = s.TPM, s.Drivers, s.Unlocks, unlocked.Certificate
+		if recoveryKey != "" {
+			st.Wrapped = unlocked.Wrapped
+		}
+		if recoveryKey != "" || !s.Open {
+			st.Unlocks++
+		}
 	})
 }

@@ -25,6 +25,7 @@ type Staged struct {
 	Version string `json:"version"`
 	Wrapped []byte `json:"wrapped"`
 	Failure string `json:"failure,omitempty"` // what its trial showed
+	Passed  bool   `json:"passed,omitempty"`  // it was healthy, and may have been kept already
 }
 
 // An Outcome is how an update ended.
@@ -80,6 +81,9 @@ func (h *Home) send(ctx context.Context, uki []byte, next keys, opts Options) (s
 	}
 	if release.Released.Before(s.image.Released) {
 		return false, fmt.Errorf("that release (%s) is older than the running one (%s), and was refused: get a newer one, from a Git checkout or an archive", Date(release.Released), Date(s.image.Released))
+	}
+	if release.Released.After(time.Now().AddDate(0, 0, 1)) {
+		return false, fmt.Errorf("that release is dated in the future (%s), and would make every later one look older: check this computer's clock, and where the release came from", Date(release.Released))
 	}
 	opts.say("Sending version %s (%d MiB)...", release.Version, release.Size>>20)
 	staged := &Staged{Image: filepath.Join(h.Dir, fmt.Sprintf("%s%x.efi", imagePrefix, release.SHA256[:8])), Version: release.Version}
@@ -137,11 +141,13 @@ func (h *Home) try(ctx context.Context, s *session, opts Options) error {
 	}
 	opts.say("Checking version %s on a copy of your data...", s.image.Version)
 	_, failure := api.Unlock.Do(ctx, s.client, api.UnlockKey{Inner: inner, Trial: true})
-	if failure == nil {
-		failure = opts.Check(ctx, s.client)
+	if failure == nil && !h.Next.Passed { // else the boot partition may name no other release
+		if failure = opts.Check(ctx, s.client); failure == nil {
+			failure = h.change(func() { h.Next.Passed, h.Generation = true, h.Generation+1 })
+		}
 	}
 	if failure == nil {
-		if failure = s.keep(ctx, inner, h.Next.Wrapped); failure == nil {
+		if failure = h.keep(ctx, s, inner); failure == nil {
 			opts.say("It is healthy, and is kept. Restarting on your data...")
 			return nil
 		}
@@ -154,28 +160,28 @@ func (h *Home) try(ctx context.Context, s *session, opts Options) error {
 	return h.change(func() { h.Next.Failure = failure.Error() })
 }
 
-func (s *session) keep(ctx context.Context, inner, wrapped []byte) error {
-	kept, err := order.Order{Unlocks: s.Unlocks, Release: s.image, Wrapped: wrapped}.Sign(s.keys.signer())
+func (h *Home) keep(ctx context.Context, s *session, inner []byte) error {
+	kept, err := order.Order{Generation: h.Generation, Release: s.image, Wrapped: h.Next.Wrapped}.Sign(s.keys.signer())
 	if err != nil {
 		return err
 	}
 	return s.give(ctx, api.UpdateEnd, order.Order{Inner: inner, Release: s.image, Kept: &kept})
 }
 
-// follow pins a release that another computer with the same keys has kept since
-// this one last unlocked. It reports whether the machine runs such a one.
+// follow pins a release that another computer with the same keys has kept after
+// the pinned one. It reports whether the machine runs such a one.
 func (h *Home) follow(s *session) (bool, error) {
 	if s.Kept == nil {
 		return false, nil
 	}
 	o, err := order.Open(*s.Kept, h.keys.verifier())
-	if genuine := err == nil && o.Call == "" && o.Release != nil; !genuine || o.Unlocks < h.Unlocks {
+	if genuine := err == nil && o.Call == "" && o.Release != nil; !genuine || o.Generation <= h.Generation {
 		return false, nil
 	}
 	if running := s.verify(o.Release) == nil && s.TPM == h.TPM; !running {
 		return false, nil
 	}
-	return true, h.change(func() { h.Followed, h.Wrapped, h.Unlocks, h.Next = o.Release, o.Wrapped, o.Unlocks, nil })
+	return true, h.change(func() { h.Followed, h.Wrapped, h.Generation, h.Next = o.Release, o.Wrapped, o.Generation, nil })
 }
 
 // Release returns the manifest of what the appliance should be running.

@@ -60,7 +60,7 @@ func (v *Vault) readHeader() (*header, error) {
 		return nil, err
 	}
 	var h header
-	if json.Unmarshal(data, &h) != nil || len(h.Wrapped) == 0 {
+	if json.Unmarshal(data, &h) != nil || len(h.Wrapped) == 0 || h.Unlocks < 0 || h.Unlocks > 1<<53 {
 		return nil, sectors.ErrDamaged
 	}
 	return &h, nil

@@ -6,6 +6,7 @@ import (
 	"crypto/ed25519"
 	"encoding/json"
 	"errors"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -118,6 +119,62 @@ func TestAnotherComputerFollowsOnlyTheOwnersLaterUpdates(t *testing.T) {
 	a.sendsNoKey(plain, "built for another owner")
 }
 
+// Whoever holds the disk can write any count of unlocks, at any moment.
+func TestNoCountOnTheDiskRevivesARetiredRelease(t *testing.T) {
+	a, _ := enrolled(t)
+	setCount := func(n int64) {
+		h := must(a.vault.Load().readHeader())
+		h.Unlocks = n
+		check(a.vault.Load().writeHeader(h))
+	}
+	setCount(1e9)
+	a.mustInstall(200, false)
+	imageB, diskB := a.image, a.disk.bytes()
+	a.mustInstall(300, false)
+	setCount(0)
+	a.boot()
+	a.mustUnlock(owner.Options{Older: true})
+	setCount(math.MaxInt64)
+	a.boot()
+	a.sendsNoKey(plain, "damaged")
+
+	a.image = imageB
+	a.disk.put(diskB)
+	a.boot()
+	a.sendsNoKey(plain, "not running exactly your image")
+}
+
+func TestAReleaseThatWasNotCheckedCannotBeKeptFromTheDisk(t *testing.T) {
+	a, _ := enrolled(t)
+	if _, err := a.install(200, false, nil); err == nil {
+		t.Fatal("it was tried with no check")
+	}
+	h := must(a.vault.Load().readHeader())
+	h.lock, h.Next = *h.Next, nil
+	check(a.vault.Load().writeHeader(h))
+	a.sendsNoKey(owner.Options{Check: healthy}, "not the one that you enrolled")
+}
+
+func TestAKeySwappedInAfterTheQuoteIsNotPinned(t *testing.T) {
+	a, _ := enrolled(t)
+	pinned := a.home.Wrapped
+	a.boot()
+	file := filepath.Join(t.TempDir(), "identity")
+	scrypt := must(age.NewScryptRecipient("word"))
+	scrypt.SetWorkFactor(2)
+	check(os.WriteFile(file, must(wrap.To(scrypt, []byte(must(age.GenerateX25519Identity()).String()))), 0o600))
+	check(a.home.Protect(t.Context(), &owner.Guard{File: file}, func(string) (string, error) { return "word", nil }))
+	a.home = must(owner.Open(a.home.Dir))
+	a.home.Passphrase = func(string) (string, error) { // it is asked between the quote and the unlock
+		h := must(a.vault.Load().readHeader())
+		h.Wrapped, h.Unlocks = []byte("planted"), 0
+		return "word", a.vault.Load().writeHeader(h)
+	}
+	if a.mustUnlock(plain); !bytes.Equal(a.home.Wrapped, pinned) || a.home.Unlocks != 2 {
+		t.Errorf("the pins are %.20q and %d", a.home.Wrapped, a.home.Unlocks)
+	}
+}
+
 func TestAnUpdateIsSealedForFirmwareThatTriesOtherOptionsFirst(t *testing.T) {
 	a := newAppliance(t)
 	a.failedOptions = 2
@@ -200,7 +257,7 @@ func TestPowerCutAtEachWriteOfAnUpdate(t *testing.T) {
 			t.Fatalf("cut at write %d: the update was acknowledged", writes)
 		}
 		a.restart(false)
-		a.mustUnlock(owner.Options{Check: healthy})
+		a.mustUnlock(owner.Options{Check: func(context.Context, *ipc.Client) error { return errors.New("checked again") }})
 		a.wantRunning(map[bool]int{true: 100, false: 200}[writes < 4], key)
 	}
 }
@@ -257,6 +314,9 @@ func TestUnsignedOlderAndReplayedUpdatesAreRefused(t *testing.T) {
 	}
 	if _, err := a.install(99, false, healthy); err == nil || !strings.Contains(err.Error(), "older") {
 		t.Errorf("an older release, through the CLI: %v", err)
+	}
+	if _, err := a.install(1<<40, false, healthy); err == nil || !strings.Contains(err.Error(), "future") {
+		t.Errorf("a release from the future: %v", err)
 	}
 	check(stage(signed, uki))
 	a.boot()

@@ -22,10 +22,11 @@ type Order struct {
 	Recipient   string        `json:"recipient,omitempty"`    // the owner of the release to stage
 	RecoveryKey string        `json:"recovery_key,omitempty"` // the new one
 
-	// Kept comes with a release to keep. It is an order for no call, with only Unlocks, Release and
+	// Kept comes with a release to keep. It is an order for no call, with only Generation, Release and
 	// Wrapped, and lies on the disk, so that the owner's other computers learn of the update.
-	Kept    *api.SignedOrder `json:"kept,omitempty"`
-	Wrapped []byte           `json:"wrapped,omitempty"`
+	Kept       *api.SignedOrder `json:"kept,omitempty"`
+	Wrapped    []byte           `json:"wrapped,omitempty"`
+	Generation int64            `json:"generation,omitempty"` // see owner.State
 }
 
 // prefix names the format, and keeps these signatures apart from the key's in TLS.
