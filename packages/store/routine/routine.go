@@ -79,7 +79,8 @@ func (d Desk) Card(ctx context.Context, c tool.Call, via action.Via, summary, te
 
 // How a forgetting finds what items have left in chats.
 const (
-	GoalChat, IdeaChat = "goal-", "idea-" // before the item's Key, as a chat's ID
+	GoalChat = "goal-" // before the item's Key, as a chat's ID
+	IdeaChat = "idea-" // likewise
 
 	// Named selects the ID and title of the chats of a db.List of items.
 	Named = `SELECT chats.id, title FROM json_each(?) JOIN chats ON chats.id IN ('` + GoalChat + `' || value, '` + IdeaChat + `' || value)`
