@@ -77,6 +77,8 @@ func (m *mandate) checkout(ctx context.Context, in api.BrowserStep) (c checkout,
 		return c, err
 	} else if c.Page.Origin != m.login.Site {
 		return c, fmt.Errorf("the mandate is for orders at %s only", m.login.Site)
+	} else if c.Page.Stale { // a link can fill a basket
+		return c, errors.New("a link was fetched since this page loaded, so its total may be out of date: open the page again")
 	}
 	if c.stopped = m.stopped; !states(c.Page, in.Text) {
 		return c, errors.New("the page does not state that total: give it exactly as the page writes it")

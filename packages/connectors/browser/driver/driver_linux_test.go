@@ -50,6 +50,8 @@ var pages = map[string]string{
 func site(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	switch {
+	case r.URL.Path == "/add":
+		w.WriteHeader(http.StatusNoContent)
 	case r.URL.Path == "/echo":
 		fmt.Fprint(w, "Got ", strings.ReplaceAll(r.URL.RawQuery, "&", " "))
 	case strings.HasPrefix(r.URL.Path, "/usr/share/doc/"):
@@ -218,6 +220,13 @@ func TestWithChromium(t *testing.T) {
 		must(t, b.Click(ctx, v.ref("Swap")))
 		if after, _ := b.Examine(ctx, v.ref("Buy")); after == before || after.Names != before.Names {
 			t.Errorf("after a hidden field has changed: %+v", after)
+		}
+	})
+	on("a page that outlives a link", "/order", func(t *testing.T, v *visit) {
+		fresh := b.Seen()
+		refused(t, b.Go(ctx, "http://shop.test/add"), "did not load")
+		if v.after(nil, "Buy"); fresh.Stale || !b.Seen().Stale {
+			t.Errorf("it was %+v, and is %+v", fresh, b.Seen())
 		}
 	})
 	for _, manual := range append([]string{"bzip2/manual.html", "qemu-system-common/system/invocation.html"}, flag.Args()...) {

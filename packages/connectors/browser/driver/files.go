@@ -93,6 +93,7 @@ func (b *Browser) Download(ctx context.Context, address string, limit int) (name
 			Headers        map[string]string
 		}
 	}
+	b.view.left = b.view.loader
 	options := args{"disableCache": true, "includeCredentials": true}
 	if err := b.call(ctx, tab.session, "Network.loadNetworkResource", args{"frameId": tab.frame, "url": address, "options": options}, &out); err != nil {
 		return "", nil, err

@@ -20,7 +20,8 @@ type view struct {
 	title, text string
 	part        int // the one last shown, from 0
 	elements    map[int]element
-	lastRef     int // no number is given twice
+	lastRef     int    // no number is given twice
+	left        string // the loader of the page from which an address was last fetched
 }
 
 // Snapshot returns a part of the page as it is now, counted from 1. Part 0 is
@@ -87,10 +88,16 @@ func (b *Browser) head() string {
 }
 
 // A Page is all parts of a snapshot.
-type Page struct{ URL, Origin, Text string }
+type Page struct {
+	URL, Origin, Text string
+	Stale             bool // another address was fetched while it stayed, so the site may hold more than it shows
+}
 
 // Seen returns the page as it was last looked at.
-func (b *Browser) Seen() Page { return Page{b.line(b.view.url, 2000), b.view.origin, b.view.text} }
+func (b *Browser) Seen() Page {
+	v := &b.view
+	return Page{b.line(v.url, 2000), v.origin, v.text, v.loader == v.left}
+}
 
 // Look returns the page as it is now.
 func (b *Browser) Look(ctx context.Context) (Page, error) {

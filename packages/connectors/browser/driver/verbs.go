@@ -20,6 +20,7 @@ func (b *Browser) Go(ctx context.Context, address string) error {
 	if err != nil {
 		return err
 	}
+	b.view.left = b.view.loader // the page stays if the reply is empty, or a file
 	return b.act(ctx, func() error {
 		var out struct{ ErrorText string }
 		if err := b.call(ctx, tab.session, "Page.navigate", args{"url": u.String()}, &out); err != nil || out.ErrorText == "" {
