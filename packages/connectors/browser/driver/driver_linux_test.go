@@ -150,9 +150,14 @@ func TestWithChromium(t *testing.T) {
 			test(t, v)
 		})
 	}
-	on("two buttons of one name", "/shop", func(_ *testing.T, v *visit) {
+	on("two buttons of one name", "/shop", func(t *testing.T, v *visit) {
 		v.lacks("unseen", "crumb", "onclick")
 		rum := v.ref("Pay")
+		first, err1 := b.Examine(ctx, rum-1)
+		second, err2 := b.Examine(ctx, rum)
+		if must(t, errors.Join(err1, err2)); first == second {
+			t.Error("an approval of one would cover the other")
+		}
 		v.after(b.Click(ctx, rum), "Paid rum true", "# Basket")
 		v.after(b.Click(ctx, rum-1), "Paid tea true")
 	})
