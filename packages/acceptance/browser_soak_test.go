@@ -48,6 +48,7 @@ func TestSoakMandates(t *testing.T) {
 	t.Run("a goal's budget", s.underAGoal)
 	t.Run("files", s.files)
 	t.Run("taking over", s.takeOver)
+	t.Run("help that may have signed in", s.helped)
 	t.Run("kept profiles", s.profiles)
 	t.Run("Radicale", s.radicale)
 	t.Run("a sign-in form at another origin", s.elsewhere)
@@ -182,6 +183,20 @@ func (s *shopping) takeOver(t *testing.T) {
 	<-screens
 	handBack()
 	r.end("", `Got "(hidden)"`, "The owner has used the browser")
+}
+
+// helped has a site that signs in by a prompt on the owner's phone.
+func (s *shopping) helped(t *testing.T) {
+	host := marker() + ".test"
+	testworld.Serve(t, host, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/html")
+		fmt.Fprint(w, `<form method=post><button>Reorder</button></form>`)
+	}))
+	s.on.Pipe(t, marker(), "logins", "add", host, "ann")
+	r := s.mandate(t, map[string]any{"site": host}, visit("https://"+host), browse(api.BrowserStep{Verb: "handover", Text: "see your phone"}), click("Reorder"))
+	r.answer(r.card("Take over the browser"), "allow")
+	r.answer(r.card(`Click the button "Reorder"`), "deny")
+	r.end("")
 }
 
 func (s *shopping) profiles(t *testing.T) {

@@ -81,6 +81,7 @@ func (b *broker) commit(ctx context.Context, f form) (string, error) {
 	}
 	return s.step(ctx, f.Step, func() error {
 		if f.Step.Verb == "handover" {
+			s.helped()
 			return nil
 		} else if s.mandate == nil {
 			return errNoMandate

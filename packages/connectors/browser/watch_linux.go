@@ -87,11 +87,17 @@ func (s *session) handBack(ctx context.Context) {
 	s.takenOver = false
 	s.HideTyped()
 	s.Note("The owner has used the browser meanwhile.")
-	if s.mandate != nil {
-		s.mandate.chat = nil
-	}
+	s.helped()
 	_ = s.setWire(ctx, api.Wire{}) // or the browser has been ended
 	<-s.turn
+}
+
+// helped follows the owner's help. That may have signed in, also with no key
+// pressed here: by a code on the screen, or a prompt on their phone.
+func (s *session) helped() {
+	if s.mandate != nil {
+		s.mandate.stage, s.mandate.chat = signedIn, nil
+	}
 }
 
 func (b *broker) input(ctx context.Context, in api.Input) (none ipc.None, _ error) {
@@ -104,11 +110,8 @@ func (b *broker) input(ctx context.Context, in api.Input) (none ipc.None, _ erro
 	switch {
 	case !s.takenOver:
 		return none, errors.New("take the browser over first")
-	case in.Kind != "text":
-	case s.mandate == nil:
+	case in.Kind == "text" && s.mandate == nil:
 		return none, errors.New("this errand has no mandate, so it takes only your clicks: if you signed in, it could act as you without asking")
-	default: // it may be a password
-		s.mandate.stage = signedIn
 	}
 	ctx, cancel := context.WithTimeout(ctx, frameTime)
 	defer cancel()
