@@ -271,6 +271,15 @@ func TestABrowserThatBreaksTheProtocolIsGone(t *testing.T) {
 	}
 }
 
+func TestOneSecretDoesNotUncoverAnother(t *testing.T) {
+	var b Browser
+	b.Hide("999") // the security code of an earlier order
+	b.Hide("4000009990000013")
+	if got := b.hide("a 4000009990000013 b\n4000\n0099\n9000\n0013\n999"); got != "a (hidden) b\n(hidden)\n(hidden)" {
+		t.Error(got)
+	}
+}
+
 func TestPartsLoseNothing(t *testing.T) {
 	for _, text := range []string{"", "a" + strings.Repeat("李", PartSize), strings.Repeat("a line\n", PartSize)} {
 		parts := split(text)

@@ -155,11 +155,35 @@ func split(text string) (parts []string) {
 
 const hidden = "(hidden)"
 
+// hide finds all secrets before it replaces any, as a short one may be part of a long one.
 func (b *Browser) hide(text string) string {
+	var covered []bool
 	for _, secret := range b.secrets {
-		text = strings.ReplaceAll(text, secret, hidden)
+		for at := 0; ; at += len(secret) {
+			i := strings.Index(text[at:], secret)
+			if i < 0 {
+				break
+			} else if covered == nil {
+				covered = make([]bool, len(text))
+			}
+			at += i
+			for j := range len(secret) {
+				covered[at+j] = true
+			}
+		}
 	}
-	return text
+	if covered == nil {
+		return text
+	}
+	var out strings.Builder
+	for i, secret := range covered {
+		if !secret {
+			out.WriteByte(text[i])
+		} else if i == 0 || !covered[i-1] {
+			out.WriteString(hidden)
+		}
+	}
+	return out.String()
 }
 
 // line hides before it cuts, so that no piece of a secret is left.

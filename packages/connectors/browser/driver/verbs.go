@@ -151,8 +151,10 @@ func spellings(secret string) []string {
 		strings.NewReplacer("%2A", "*", "+", "%20", "%21", "!", "%27", "'", "%28", "(", "%29", ")").Replace(query), // by encodeURIComponent
 		strings.NewReplacer("%2A", "*", "+", "%20", "%21", "!", "%28", "(", "%29", ")").Replace(query),             // and then in a query
 	}
-	if n := secret; len(n) == 16 { // as a card's number is written
-		all = append(all, n[:4]+" "+n[4:8]+" "+n[8:12]+" "+n[12:], n[:4]+"-"+n[4:8]+"-"+n[8:12]+"-"+n[12:])
+	if n := secret; len(n) == 16 { // as a card's number is written, or drawn in four boxes
+		for _, gap := range []string{" ", "-", "\n"} {
+			all = append(all, n[:4]+gap+n[4:8]+gap+n[8:12]+gap+n[12:])
+		}
 	}
 	return slices.Compact(all)
 }
