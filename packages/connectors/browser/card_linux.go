@@ -100,7 +100,7 @@ func name(f driver.Facts) string {
 func destination(f driver.Facts) string {
 	switch {
 	case f.Link != "":
-		return "It leads to: " + clip.Line(f.Link, 1000) + "\n"
+		return "It leads to: " + f.LinkShown + "\n"
 	case f.Target != "":
 		return "Its form is sent to: " + f.Target + "\n" + f.Fields
 	}

@@ -82,6 +82,13 @@ func TestEachStepsCardAuthorisesNoPayment(t *testing.T) {
 	}
 }
 
+func TestACardShowsALinkWithoutItsSecrets(t *testing.T) {
+	e, err := describe(site, &form{Step: api.BrowserStep{Verb: "click"}, Scene: on("", driver.Facts{Link: site + "/?hunter2", LinkShown: site + "/?(hidden)"})})
+	if strings.Contains(e.Text, "hunter2") || !strings.Contains(e.Text, "/?(hidden)") {
+		t.Error(e.Text, err)
+	}
+}
+
 func TestThePagesTotal(t *testing.T) {
 	for text, want := range map[string]float64{
 		"Subtotal: $20\nTotal: $1,234.50": 1234.5, "Gesamtbetrag\n1.234,50 €": 1234.5, "Total before discount $20\nTotal (2 items) $15": 15,

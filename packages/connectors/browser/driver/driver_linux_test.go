@@ -38,7 +38,7 @@ var pages = map[string]string{
 		<select aria-label=Size name=size><option>Small<option value=l>Large</select><input type=date aria-label=Day name=day>
 		<label style=position:relative><input type=checkbox name=wrap style=position:absolute;z-index:-1>Gift wrap</label><button>Send</button></form>`,
 	"/login": `<form action=/echo><input type=password aria-label=Password value=preset><input aria-label=Card autocomplete="billing cc-number" value=4242>
-		<input aria-label=Key name=key oninput="out.innerText=document.title='Key '+this.value; this.value=this.value.toUpperCase()"></form><p id=out></p>
+		<input aria-label=Key name=key oninput="out.innerText=document.title='Key '+this.value; next.search=encodeURIComponent(this.value); this.value=this.value.toUpperCase()"></form><p id=out></p><a id=next href=/echo>Next</a>
 		<iframe src=http://pay.test/card></iframe>`,
 	"/upload": `<button>Other</button><button onclick="f.click()">Attach</button>
 		<input type=file hidden id=f onchange="const [a] = files; a.text().then((t) => this.after([a.name, a.type, t].join(' ')))">`,
@@ -206,6 +206,9 @@ func TestWithChromium(t *testing.T) {
 		refused(t, b.Fill(ctx, v.ref("Holder"), "http://shop.test", secret, false), "nothing was filled")
 		v.after(b.Fill(ctx, v.ref("Key"), "http://shop.test", secret, false), "Key (hidden)", `"Key" = "(hidden)"`, `"Holder"]`)
 		v.lacks("hunter")
+		if f, err := b.Examine(ctx, v.ref("Next")); f.LinkShown != "http://shop.test/echo?(hidden)" {
+			t.Errorf("a card would show %q: %v", f.LinkShown, err)
+		}
 		v.after(b.Wait(ctx, "hunter", 0), "did not happen")
 	})
 	t.Run("too large", func(t *testing.T) {

@@ -17,6 +17,7 @@ type Facts struct {
 	Role, Name string
 	Origin     string // of its own frame
 	Link       string // where it leads, if it is a link to another page
+	LinkShown  string // Link without secrets
 	Twin       int    // its reference, if another element of the page has the same role and name
 
 	Password, Code, File, Lines bool // it is a field for a password, a one-time code, files, or several lines
@@ -70,6 +71,7 @@ func (b *Browser) Examine(ctx context.Context, ref int) (Facts, error) {
 	err = b.script(ctx, h.target, args{"objectId": h.object}, facts, &found)
 	f, names := found.Facts, []string{found.Address}
 	f.Role, f.Name, f.Origin, f.Target = b.line(h.role, 30), b.line(h.name, 200), h.origin, b.line(found.Address, 1000)
+	f.LinkShown = b.line(f.Link, 1000)
 	for other, e := range b.view.elements {
 		if other != ref && e.role == h.role && e.name == h.name {
 			f.Twin = ref
