@@ -42,7 +42,8 @@ func (s *shopping) savedCard(t *testing.T) {
 	r := s.errand(t, click("Reorder"), await("Tried"), click("Home"),
 		click("Piano"), onNamed("select", "Wood", "Ash"), onNamed("say", "Message", "hello"), onNamed("pay", "Continue", "$5.00"), onNamed("pay", "Continue", "$5,000.00"),
 		click("Continue"), enter("Message", "hello"), visit("https://"+s.host+"/order?"+word), click("Home"),
-		click("Jam"), onNamed("download", "Home", ""), onNamed("pay", "Continue", "$2.00"), click("Home"), // a link could have filled the basket
+		click("Jam"), onElement(`"Continue"`, api.BrowserStep{Verb: "pay", Text: "2.00", Currency: "EUR"}), // on another currency's budget
+		onNamed("download", "Home", ""), onNamed("pay", "Continue", "$2.00"), click("Home"), // a link could have filled the basket
 		click("Jam"), onNamed("pay", "Continue", "$2.00"), click("Home"), click("Jam"), onNamed("pay", "Continue", "$2.00"))
 	for _, step := range []string{`Click the button "Continue"`, `Send this in the textbox "Message"`} {
 		card := r.card(step, "$5,000.00", "item = piano", "may send it again")
@@ -52,7 +53,7 @@ func (s *shopping) savedCard(t *testing.T) {
 	r.answer(r.card("Open an address", word), "deny")
 	r.answer(r.card("Pay 2.00 USD", "already holds", "item = jam"), "allow")
 	r.answer(r.card("Pay again 2.00 USD", "Likely a duplicate"), "deny")
-	r.end("/order item=jam", "Tried", "was stopped", "that is no chat", "total is $5,000.00", "over the budget", "out of date")
+	r.end("/order item=jam", "Tried", "was stopped", "that is no chat", "total is $5,000.00", "over the budget", "out of date", "not in that currency")
 	wantUnheard(t, word)
 	booked := false
 	must(t, api.MoneyLedger.Do(t.Context(), s.on.Client(t), struct{}{}, func(l money.Line) error {

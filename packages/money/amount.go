@@ -68,6 +68,9 @@ func (c Currency) parse(text string) (int64, error) {
 	return strconv.ParseInt("0"+minor, 10, 64)
 }
 
+// ErrOtherCurrency is an amount that is marked as one of another currency.
+var ErrOtherCurrency = errors.New("another currency")
+
 var errNoNumber = errors.New("is not a number: write it like 12.50")
 
 // bare takes off the currency's code and sign. What is left is digits, points, commas and spaces.
@@ -80,7 +83,7 @@ func (c Currency) bare(text string) (string, error) {
 	}, text))
 	const allowed = "0123456789., "
 	if other, err := ParseCurrency(strings.Trim(text, allowed)); err == nil && other != c {
-		return "", fmt.Errorf("is in %s, not %s", other, c)
+		return "", fmt.Errorf("is in %s, not %s: that is %w", other, c, ErrOtherCurrency)
 	}
 	text, _ = cutEither(text, string(c))
 	for _, s := range symbols {
@@ -88,7 +91,7 @@ func (c Currency) bare(text string) (string, error) {
 			text = rest
 			break
 		} else if ok {
-			return "", fmt.Errorf("has the sign of another currency than %s", c)
+			return "", fmt.Errorf("has the sign of %w than %s", ErrOtherCurrency, c)
 		}
 	}
 	switch {

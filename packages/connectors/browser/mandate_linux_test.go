@@ -100,6 +100,17 @@ func TestThePagesTotal(t *testing.T) {
 	}
 }
 
+func TestATotalCannotPassForAnotherCurrency(t *testing.T) {
+	for text, want := range map[string]string{
+		"Total: £95.00": "£95.00", "Total 95,00 €": "95,00 €", "Total: CA$95": "CA$95", "Total: 95 GBP": "95 GBP", "Gin £95": "£95", "Total: £90, or $95": "£90",
+		"Total: $95.00, about €80": "", "Total: US$95": "", "Total: 95.00": "", "Total: 95 dollars": "",
+	} {
+		if got := otherCurrency(driver.Page{Text: text}, "95", "USD"); got != want {
+			t.Errorf("on %q it finds %q", text, got)
+		}
+	}
+}
+
 func FuzzPrices(f *testing.F) {
 	f.Add("Total: $1,234.50 or 12,- €")
 	f.Fuzz(func(t *testing.T, text string) {

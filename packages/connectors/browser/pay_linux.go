@@ -84,6 +84,8 @@ func (m *mandate) checkout(ctx context.Context, in api.BrowserStep) (c checkout,
 		return c, errors.New("the page does not state that total: give it exactly as the page writes it")
 	} else if stated, _ := total(c.Page); stated.size > size(in.Text) {
 		return c, fmt.Errorf("the page's total is %s, so nothing less can be paid", stated.text)
+	} else if other := otherCurrency(c.Page, in.Text, in.Currency); other != "" {
+		return c, fmt.Errorf("the page states %s, which is not in that currency", other)
 	}
 	found, err := m.CardFields(ctx)
 	if err != nil || len(found["cc-number"]) == 0 {

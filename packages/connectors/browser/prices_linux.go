@@ -2,6 +2,7 @@ package browser
 
 import (
 	"cmp"
+	"errors"
 	"regexp"
 	"slices"
 	"strconv"
@@ -9,13 +10,14 @@ import (
 	"sync"
 
 	"bailey/packages/connectors/browser/driver"
+	"bailey/packages/money"
 )
 
 // These read a page's figures to make a step ask more, or to refuse it. None of them lets anything pass.
 
 const (
 	figure   = `\d+(?:[.,'’]\d+|[ \x{a0}\x{202f}]\d{3}\b)*`
-	currency = `\p{Sc}|円|元|원|zł|Kč|\b(?:USD|EUR|GBP|CHF|CAD|AUD|NZD|JPY|CNY|INR|SEK|NOK|DKK|PLN|CZK|HUF|RON|BRL|MXN|ZAR|SGD|HKD|KRW|TRY|ILS|AED|Ft|Fr\.|Rs\.?|(?i:kr\.?|lei|dollars?|euros?|pounds?))`
+	currency = `\b[A-Z]{1,2}\$|\p{Sc}|円|元|원|zł|Kč|\b(?:USD|EUR|GBP|CHF|CAD|AUD|NZD|JPY|CNY|INR|SEK|NOK|DKK|PLN|CZK|HUF|RON|BRL|MXN|ZAR|SGD|HKD|KRW|TRY|ILS|AED|Ft|Fr\.|Rs\.?|(?i:kr\.?|lei|dollars?|euros?|pounds?))`
 )
 
 var (
@@ -82,6 +84,20 @@ func states(page driver.Page, total string) bool {
 		letters = append(letters, regexp.QuoteMeta(string(r)))
 	}
 	return letters != nil && regexp.MustCompile(`(^|[^\d.,])`+strings.Join(letters, `\s?`)+`($|[^\d.,]|[.,]\D)`).MatchString(shopsWords(page))
+}
+
+// otherCurrency returns the page's total, or failing one its price of that size, if that is marked as in another currency.
+func otherCurrency(page driver.Page, amount, currency string) (text string) {
+	candidates := slices.DeleteFunc(prices(shopsWords(page)), func(p price) bool { return p.size != size(amount) })
+	if stated, found := total(page); found {
+		candidates = []price{stated}
+	}
+	for _, p := range candidates {
+		if _, err := money.Parse(p.text, currency); errors.Is(err, money.ErrOtherCurrency) {
+			return p.text
+		}
+	}
+	return ""
 }
 
 func figures(page driver.Page) []string {
