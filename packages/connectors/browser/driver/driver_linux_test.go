@@ -44,6 +44,8 @@ var pages = map[string]string{
 		<input type=file hidden id=f onchange="const [a] = files; a.text().then((t) => this.after([a.name, a.type, t].join(' ')))">`,
 	"/order": `<form action=/safe><input type=hidden name=action value=tea><input type=hidden name=token id=t value=0123456789abcdef0123456789abcdef>
 		<input type=password name=elements value=pin><button formmethod=post formaction=/buy>Buy</button></form><button onclick="t.value += 0">Swap</button>`,
+	"/long": "<p>" + strings.Repeat("word ", foldOver/2) + "needle " + strings.Repeat("李", PartSize) + "</p><a href=/echo>" + strings.Repeat("Fine tea. ", 30) +
+		"$12</a><textarea>" + strings.Repeat("A draft. ", 100) + "Yours</textarea>",
 	"/huge": strings.Repeat("<i>a</i>", maxElements),
 }
 
@@ -228,6 +230,30 @@ func TestWithChromium(t *testing.T) {
 		must(t, b.Click(ctx, v.ref("Swap")))
 		if after, _ := b.Examine(ctx, v.ref("Buy")); after == before || after.Names != before.Names {
 			t.Errorf("after a hidden field has changed: %+v", after)
+		}
+	})
+	on("all of a long page is within reach", "/long", func(t *testing.T, v *visit) {
+		start, _, _ := strings.Cut(fold(v.view.text), "\n")
+		got, mark := "", regexp.MustCompile(`(?s)^(.*)…(\d+)\n?$`)
+		for passage := start; ; {
+			m := mark.FindStringSubmatch(passage)
+			if m == nil {
+				got += passage
+				break
+			}
+			from, _ := strconv.Atoi(m[2])
+			next, err := b.Passage(ctx, from, "")
+			if must(t, err); from == 0 {
+				t.Fatal("no step can read from 0")
+			}
+			_, passage, _ = strings.Cut(next, "\n\n")
+			got += m[1]
+		}
+		if got != b.Seen().Text || !strings.Contains(got, "$12") || !strings.Contains(got, "Yours") {
+			t.Errorf("the passages have %d bytes of %d, and end in %q", len(got), len(b.Seen().Text), got[max(0, len(got)-100):])
+		}
+		if passage, err := b.Passage(ctx, 0, "NEEDLE"); !strings.Contains(passage, "needle") {
+			t.Errorf("a search found %.100q: %v", passage, err)
 		}
 	})
 	on("a page that outlives a link", "/order", func(t *testing.T, v *visit) {

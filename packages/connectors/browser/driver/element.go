@@ -127,5 +127,5 @@ func (b *Browser) try(ctx context.Context, h handle, function string, values ...
 	if err := b.script(ctx, h.target, args{"objectId": h.object}, function, &problem, values...); err != nil || problem == "" {
 		return err
 	}
-	return errors.New(b.line(problem, 2000))
+	return errors.New(b.line(problem, maxValue))
 }

@@ -42,7 +42,13 @@ func fold(text string) string {
 			out.WriteString(line)
 			left -= len(line)
 		case !marked:
-			out.WriteString(line[:strings.LastIndexByte(line[:left], ' ')+1] + foldMark(at))
+			start := line[:strings.LastIndexByte(line[:left], ' ')+1]
+			if at > 0 {
+				out.WriteString(start + foldMark(at))
+			} else { // to a step, from 0 is no passage
+				start = strings.ToValidUTF8(line[:left], "")
+				out.WriteString(start + foldMark(len(start)))
+			}
 			left, marked = 0, true
 		}
 		at += len(line)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -57,22 +58,31 @@ func (b *Browser) Passage(ctx context.Context, from int, text string) (string, e
 	if from < 0 || from > len(all) {
 		return "", fmt.Errorf("the page has %d bytes", len(all))
 	}
-	if text = strings.ToLower(squeeze(text)); text != "" {
-		for line := range strings.Lines(all[from:]) {
-			if strings.Contains(strings.ToLower(line), text) {
-				break
-			}
-			from += len(line)
-		}
-		if from == len(all) {
+	if text = squeeze(text); text != "" {
+		found := find(all[from:], text)
+		if found < 0 {
 			return "", errors.New("the page does not have that text, or not that far down")
 		}
+		from += found
 	}
 	passage := split(all[from:])[0]
 	if end := from + len(passage); end < len(all) {
 		passage += foldMark(end)
 	}
 	return b.head() + "\n" + strings.ToValidUTF8(passage, ""), nil
+}
+
+// find returns the start of the first line that has text in any letter case, or in a long line a place shortly before it, or -1.
+func find(page, text string) int {
+	pattern, err := regexp.Compile("(?i)" + regexp.QuoteMeta(text))
+	if err != nil {
+		return -1
+	}
+	at := pattern.FindStringIndex(page)
+	if at == nil {
+		return -1
+	}
+	return max(strings.LastIndexByte(page[:at[0]], '\n')+1, at[0]-PartSize/4)
 }
 
 // head names the page, and uses up the notes.

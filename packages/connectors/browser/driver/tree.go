@@ -14,7 +14,9 @@ const (
 	maxFrames   = 32
 	maxDepth    = 600
 	maxText     = 4 << 20
-	maxOptions  = 20 // shown of a list
+	maxOptions  = 20   // shown of a list
+	maxName     = 2000 // a link can wrap all that a shop says of an item
+	maxValue    = 8 << 10
 )
 
 // A node is one of Chromium's accessibility tree.
@@ -199,7 +201,7 @@ func (w *writer) control(ctx context.Context, t tree, n *node) error {
 	}
 	w.shown[w.known[e]] = e
 	fmt.Fprintf(&w.open, "[%d %s", w.known[e], w.line(e.role, 30))
-	if name := w.line(e.name, 200); name != "" {
+	if name := w.line(e.name, maxName); name != "" {
 		fmt.Fprintf(&w.open, " %q", name)
 	}
 	if text := n.Value.String(); text != "" {
@@ -209,7 +211,7 @@ func (w *writer) control(ctx context.Context, t tree, n *node) error {
 		} else if secret {
 			text = hidden
 		}
-		fmt.Fprintf(&w.open, " = %q", w.line(text, 500))
+		fmt.Fprintf(&w.open, " = %q", w.line(text, maxValue))
 	}
 	for _, state := range []string{"checked", "pressed", "selected", "expanded", "disabled", "required", "invalid"} {
 		if n.property(state) == "true" {
