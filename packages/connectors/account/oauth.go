@@ -63,6 +63,9 @@ func (a *Account[T]) oauth() *api.OAuth2 {
 // refresh quotes nothing that the server said.
 func refresh(ctx context.Context, o api.OAuth2) (*api.OAuth2, error) {
 	config := oauth2.Config{ClientID: o.ClientID, ClientSecret: o.ClientSecret, Endpoint: oauth2.Endpoint{TokenURL: o.TokenURL}}
+	if o.ClientSecret == "" { // a public client names itself in the form
+		config.Endpoint.AuthStyle = oauth2.AuthStyleInParams
+	}
 	token, err := config.TokenSource(ctx, &oauth2.Token{RefreshToken: o.RefreshToken}).Token()
 	refused, answered := errors.AsType[*oauth2.RetrieveError](err)
 	switch {
