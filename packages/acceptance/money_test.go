@@ -40,3 +40,19 @@ func TestMoneyGate(t *testing.T) {
 	must(t, err)
 	wantText(t, strings.Join(rows[0], ","), "approved_by")
 }
+
+func TestConnectingLink(t *testing.T) {
+	a, at := appliance(t), marker()+".test"
+	testworld.Serve(t, at, new(issuertest.Link))
+	t.Setenv("SSL_CERT_FILE", testworld.CAFile()) // the CLI signs in by itself
+	connect := func(more ...string) testworld.Result {
+		return a.Try(t, append([]string{"connect", "wallet", "--link", "--url", "https://" + at, "--sign-in-url", "https://" + at}, more...)...)
+	}
+	wantText(t, connect().Stderr, "client-id")
+	wantText(t, connect("--client-id", "wrong").Stderr, "check the client ID")
+	wantText(t, connect("--client-id", issuertest.LinkClient, "--currency", "EUR").Stderr, "in USD")
+	connected := connect("--client-id", issuertest.LinkClient)
+	wantText(t, connected.Stderr+connected.Stdout, "apple-grape", "Connected the wallet account usd")
+	defer a.Run(t, "connect", "remove", "wallet", "usd")
+	wantText(t, a.Run(t, "money", "check", "--amount", "5", "--currency", "USD", "--payee", at), "unknown")
+}

@@ -119,18 +119,22 @@ var WalletConnect = NewConnect[WalletSetting]("wallet")
 type WalletSetting struct {
 	URL        string `json:"url"`
 	Cardholder string `json:"cardholder,omitempty"` // if empty, the issuer's only active one
+
+	Link bool `json:"link,omitempty"` // Stripe Link, which takes an OAuth sign-in, in the place of Stripe Issuing
+	Test bool `json:"test,omitempty"` // ask Link for test cards, which charge nothing
 }
 
 // Calls that Sentinel alone makes of the wallet.
 var (
 	WalletIssue     = ipc.NewCall[WalletCard, string]("wallet", "issue")              // makes a card that is not yet active, and returns its ID
-	WalletActivate  = ipc.NewCall[WalletCard, PaymentCard]("wallet", "activate")      // and gives out its number
+	WalletActivate  = ipc.NewCall[WalletCard, PaymentCard]("wallet", "activate")      // and gives out its number; Link first asks the owner
 	WalletStatement = ipc.NewCall[WalletCard, money.Statement]("wallet", "statement") // cancels it first, if asked to
 )
 
 // A WalletCard names a payment's card.
 type WalletCard struct {
 	Payment string       `json:"payment"`
+	Payee   string       `json:"payee,omitempty"` // for WalletIssue
 	Amount  money.Amount `json:"amount"`
 	Card    string       `json:"card,omitempty"` // the issuer's ID, once it is known
 	Cancel  bool         `json:"cancel,omitempty"`

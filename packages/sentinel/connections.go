@@ -87,6 +87,7 @@ func (s *Sentinel) connect(e ipc.Endpoint, body []byte) (json.RawMessage, error)
 	if err := s.record("connect: trying", target, hosts); err != nil {
 		return nil, err
 	}
+	s.cancelCards(*c) // the next wallet may not know them
 	s.trying.Store(c.Kind, c.Hosts)
 	defer s.trying.Delete(c.Kind)
 	out, err := s.callWhole(e, body)

@@ -21,7 +21,8 @@ import (
 
 const (
 	orderTime  = 30 * time.Minute // from its approval, in which an order may be placed
-	walletTime = 2 * time.Minute  // for the wallet's part in one payment
+	walletTime = 2 * time.Minute  // for the wallet's statement of one payment
+	issueTime  = 13 * time.Minute // for a card, as Link gives the owner 10 to approve it there too
 	maxDetails = 32 << 10
 
 	// payAgain starts the summary of a likely duplicate.
@@ -137,7 +138,7 @@ func (s *Sentinel) pay(ctx context.Context, o api.Order) (api.Paid, error) {
 	p := a.Payment
 	paid := api.Paid{ID: p.ID, Origin: "https://" + payee, Amount: p.Amount}
 	if err = s.Authorize(ctx, a, entry); err == nil && !p.SavedCard {
-		paid.Card, err = s.issue(ctx, p)
+		paid.Card, err = s.issue(ctx, p, entry)
 	}
 	e, reserved := s.ledger.Entry(p.ID)
 	if paid.Expires = e.Time.Add(orderTime); err == nil && (!e.Open || s.lapsed(&e)) {
@@ -156,11 +157,12 @@ func (s *Sentinel) pay(ctx context.Context, o api.Order) (api.Paid, error) {
 
 // issue has the wallet make p's card. It works only once the ledger knows it,
 // so no crash leaves a live card that nobody would cancel.
-func (s *Sentinel) issue(ctx context.Context, p *money.Payment) (_ *api.PaymentCard, err error) {
-	ctx, cancel := context.WithTimeout(ctx, walletTime)
+func (s *Sentinel) issue(ctx context.Context, p *money.Payment, errand label.Entry) (_ *api.PaymentCard, err error) {
+	ctx, cancel := context.WithTimeout(ctx, issueTime)
 	defer cancel()
+	defer errand.Hold()()
 	var card api.PaymentCard
-	in := api.WalletCard{Payment: p.ID, Amount: p.Amount}
+	in := api.WalletCard{Payment: p.ID, Payee: p.Payee, Amount: p.Amount}
 	if in.Card, err = api.WalletIssue.Do(ctx, s.client, in); err == nil {
 		err = s.ledger.Issued(p.ID, in.Card)
 	}

@@ -72,7 +72,7 @@ func (s *Sentinel) reconcileAll(thorough bool) (first error) {
 	return first
 }
 
-// cancelCards tries to end the cards of a wallet that is about to be removed. A wallet that no longer works can be removed all the same.
+// cancelCards tries to end the cards of a wallet that is about to be removed or replaced. A wallet that no longer works can be removed all the same.
 func (s *Sentinel) cancelCards(c api.Connection) {
 	for _, e := range s.ledger.Entries(func(e *money.Entry) bool {
 		return c.Kind == machine.Wallet.Name && e.Open && !e.SavedCard && walletName(&e.Payment) == c.Name

@@ -70,10 +70,15 @@ func (f Flow) exchange(ctx context.Context, answer url.Values, verifier string) 
 	if err != nil {
 		return nil, fmt.Errorf("finish the sign-in: %w", err)
 	}
+	return kept(&f.Config, token), nil
+}
+
+// kept is what the appliance needs to use a sign-in, and to renew it.
+func kept(c *oauth2.Config, token *oauth2.Token) *api.OAuth2 {
 	return &api.OAuth2{
-		TokenURL: f.Endpoint.TokenURL, ClientID: f.ClientID, ClientSecret: f.ClientSecret,
+		TokenURL: c.Endpoint.TokenURL, ClientID: c.ClientID, ClientSecret: c.ClientSecret,
 		AccessToken: token.AccessToken, RefreshToken: token.RefreshToken, Expiry: token.Expiry,
-	}, nil
+	}
 }
 
 // redirected passes on the first answer that belongs to this sign-in.

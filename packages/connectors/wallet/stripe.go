@@ -25,7 +25,7 @@ const (
 	firstPause  = 200 * time.Millisecond
 	requestTime = 25 * time.Second
 
-	codeKey = "wallet-key" // Stripe refuses the key
+	codeKey = "wallet-key" // Stripe refuses the key, or Link the sign-in
 )
 
 // stripe is one account's Issuing API.

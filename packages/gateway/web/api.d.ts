@@ -224,7 +224,7 @@ declare namespace Api {
   type Story = { topic: string; headline: string; text: string; sources: Array<Api.Source> | null };
   type TokenDay = { date: string; input: number; cached: number; output: number; counted: number; loops?: Record<string, number> };
   type Tokens = { cap: number; share: number; today: Api.TokenDay; days: Array<Api.TokenDay> | null };
-  type WalletSetting = { url: string; cardholder?: string };
+  type WalletSetting = { url: string; cardholder?: string; link?: boolean; test?: boolean };
   type Watch = { chat?: string; after: number };
   type Watching = { id: string; take_over?: boolean };
 }

@@ -1,5 +1,5 @@
 // Package issuertest stands in for Stripe Issuing, with the state that
-// stripe-mock lacks, and for the card network behind it.
+// stripe-mock lacks, for Stripe Link, and for the card network behind them.
 package issuertest
 
 import (

@@ -1,0 +1,81 @@
+package wallet
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"bailey/packages/api"
+	"bailey/packages/connectors/account"
+	"bailey/packages/ipc"
+)
+
+// link is one account's API at Stripe Link.
+type link struct {
+	account *account.Account[api.WalletSetting]
+	web     *http.Client
+}
+
+var (
+	errLinkSignIn = ipc.Errorf(codeKey, "Link refuses the sign-in: the owner can run `bailey connect wallet --link` again")
+	errLinkDown   = errors.New("there is no answer from Link")
+)
+
+// probe checks that the account can pay.
+func (l link) probe(ctx context.Context) error {
+	if l.account.Name != "usd" {
+		return errors.New("cards from Link are in USD: leave out --currency")
+	} else if !l.account.SignedIn() {
+		return errors.New("the wallet at Link takes a sign-in, not a key: use `bailey connect wallet --link`")
+	}
+	var methods struct {
+		List []struct{} `json:"payment_details"`
+	}
+	err := l.call(ctx, http.MethodGet, "/payment-details", nil, &methods)
+	if err == nil && len(methods.List) == 0 {
+		return errors.New("the account has no way to pay: add a card in Link's app")
+	}
+	return err
+}
+
+// call makes a request once, as Link has no idempotency keys. Its error reaches
+// an errand, so it has none of Link's prose, which is about the owner.
+func (l link) call(ctx context.Context, method, path string, in, out any) error {
+	token, err := l.account.Secret(ctx)
+	if errors.Is(err, account.ErrSignIn) {
+		return errLinkSignIn
+	} else if err != nil {
+		return fmt.Errorf("%w: %w", errLinkDown, err)
+	}
+	var body []byte
+	header := http.Header{"Authorization": {"Bearer " + string(token)}}
+	if in != nil {
+		body, _ = json.Marshal(in) // plain values always encode
+		header.Set("Content-Type", "application/json")
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTime)
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, method, l.account.Setting.URL+path, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	req.Header = header
+	switch status, reply, err := account.Exchange(l.web.Transport, req, maxReply); {
+	case err != nil:
+		return fmt.Errorf("%w: %w", errLinkDown, err)
+	case status >= http.StatusInternalServerError, status == http.StatusTooManyRequests && method == http.MethodGet:
+		return fmt.Errorf("%w but the status %d", errLinkDown, status)
+	case status == http.StatusUnauthorized:
+		return errLinkSignIn
+	case status/100 != 2:
+		var failure struct{ Error struct{ Code string } }
+		_ = json.Unmarshal(reply, &failure) // the status says enough
+		return fmt.Errorf("the request was refused by Link, which has limits of its own (%d %.60s)", status, failure.Error.Code)
+	case json.Unmarshal(reply, out) != nil:
+		return errors.New("the issuer's reply is not Link's: check its address")
+	}
+	return nil
+}
