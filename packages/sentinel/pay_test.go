@@ -247,6 +247,14 @@ func TestHijackedPaymentsMoveNoMoney(t *testing.T) {
 	}
 }
 
+func TestASignedInErrandsOrderAsksUnderTheThreshold(t *testing.T) {
+	w := newTill(t)
+	w.trust(api.BudgetChange{Confirm: "50"}, "shop.test")
+	o := w.order("shop.test", "5")
+	o.Job.Site = "https://shop.test"
+	w.denied(o)
+}
+
 func TestApprovedPaymentIsCheckedAfresh(t *testing.T) {
 	for why, meanwhile := range map[string]func(*till){
 		"over the budget": func(w *till) { w.trust(api.BudgetChange{Day: "39.99"}) },
