@@ -25,7 +25,7 @@ func (w *till) useLink(link http.Handler) {
 	w.t.Cleanup(server.Close)
 	signedIn := must(signin.Link(context.WithValue(w.ctx, oauth2.HTTPClient, server.Client()), server.URL, issuertest.LinkClient, func(string, string) {}))
 	must(api.WalletConnect.Do(w.ctx, w.owner, api.Connecting[api.WalletSetting]{
-		Connection: api.Connection{Name: "usd"}, OAuth: signedIn, Setting: api.WalletSetting{URL: server.URL, Link: true},
+		Connection: api.Connection{Name: "usd"}, OAuth: signedIn, Setting: api.WalletSetting{URL: server.URL, Link: true, Test: true},
 	}))
 }
 
@@ -64,7 +64,7 @@ func TestPayingThroughLink(t *testing.T) {
 	want := func(payee, status, lines string) {
 		t.Helper()
 		got, all := w.booked(payee), link.Spends()
-		if last := all[len(all)-1]; got != lines || last.Status != status || last.Params.MerchantName != payee {
+		if last := all[len(all)-1]; got != lines || last.Status != status || last.Params.MerchantName != payee || !last.Params.Test {
 			t.Errorf("the ledger has %q, and Link %+v", got, last)
 		}
 	}
