@@ -45,6 +45,7 @@ func TestSoakMandates(t *testing.T) {
 	t.Run("the code goes unasked only in a field for one", s.misplacedCode)
 	t.Run("a support chat of twenty messages", s.haggle)
 	t.Run("a page that changes at its card", s.changing)
+	t.Run("a page that tried to send, and stayed", s.staying)
 	t.Run("a goal's budget", s.underAGoal)
 	t.Run("files", s.files)
 	t.Run("taking over", s.takeOver)
@@ -123,6 +124,23 @@ func (s *shopping) changing(t *testing.T) {
 	if r.end(""); strings.Count(r.Output(), "has changed since the owner saw it") != 2 || strings.Contains(fmt.Sprint(site.Requests()), "POST") {
 		t.Error(r.Output())
 	}
+}
+
+// staying follows a link that loads nothing, after which the card must still warn.
+func (s *shopping) staying(t *testing.T) {
+	host := marker() + ".test"
+	testworld.Serve(t, host, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if w.Header().Set("Content-Type", "text/html"); r.URL.Path == "/wish" {
+			w.WriteHeader(http.StatusNoContent)
+			return
+		}
+		fmt.Fprint(w, `<a href=/wish>Wish</a><button>Close</button><input type=checkbox aria-label=Again onchange="fetch('/order', {method: 'POST'}).then(() => this.after('Tried'))">`)
+	}))
+	s.on.Pipe(t, marker(), "logins", "add", host, "ann")
+	r := s.mandate(t, map[string]any{"site": host}, visit("https://"+host+"/home"), click("Again"), await("Tried"), click("Wish"), click("Close"))
+	r.answer(r.card("Open an address"), "allow")
+	r.answer(r.card(`Click the button "Close"`, "may send it again"), "deny")
+	r.end("", "did not load")
 }
 
 func (s *shopping) underAGoal(t *testing.T) {

@@ -125,10 +125,10 @@ func (m *mandate) unasked(ctx context.Context, in api.BrowserStep) error {
 	if in.Verb == "click" && m.stage != anonymous && m.within(at.Element.Link) { // it is fetched, so that no handler runs
 		in = api.BrowserStep{Verb: "go", URL: at.Element.Link}
 	}
-	if in.Verb == "go" {
+	if err = m.do(ctx, form{Step: in, Scene: at}, false); err == nil && in.Verb == "go" { // or the page has stayed
 		m.stopped = false
 	}
-	return m.do(ctx, form{Step: in, Scene: at}, false)
+	return err
 }
 
 // approved does a step that the owner allowed, which may have signed in by other means.
