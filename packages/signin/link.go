@@ -27,12 +27,12 @@ func Link(ctx context.Context, address, clientID string, show func(address, phra
 	if _, unreached := errors.AsType[*url.Error](err); unreached {
 		return nil, fmt.Errorf("reach Link: %w", err)
 	} else if err != nil {
-		return nil, fmt.Errorf("no sign-in began, so check the client ID: %.300q", err)
+		return nil, fmt.Errorf("no sign-in began, so check the client ID: %.300q", err.Error())
 	}
 	show(device.VerificationURI, device.UserCode)
 	token, err := config.DeviceAccessToken(ctx, device)
 	if err != nil {
-		return nil, fmt.Errorf("the sign-in was refused or ran out, so run the command again: %.300q", err)
+		return nil, fmt.Errorf("the sign-in was refused or ran out, so run the command again: %.300q", err.Error())
 	}
 	return kept(&config, token), nil
 }
