@@ -49,12 +49,15 @@ func TestOneCLIWritesDisksForSeveralAppliances(t *testing.T) {
 	// Once a key is sealed to an image, no other takes its place.
 	home, err := owner.Open(filepath.Join(a.Home, "appliances", "work"))
 	must(t, err)
+	must(t, exec.Command("sbverify", "--cert", filepath.Join(dir, "bailey.pem"), home.Image).Run())
 	must(t, home.Update(func(s *owner.State) { s.TPM = "enrolled" }))
 	if again := write("work", "d.qcow2"); again != first {
 		t.Errorf("an enrolled appliance got %+v", again)
 	}
 
-	must(t, os.MkdirAll(filepath.Join(a.Home, "appliances", "here", "vm"), 0o700))
+	here, err := owner.Create(filepath.Join(a.Home, "appliances", "here"))
+	must(t, err)
+	must(t, os.Mkdir(filepath.Join(here.Dir, "vm"), 0o700))
 	for command, refusal := range map[string]string{
 		"--appliance work image disk DIR/a.qcow2":                "exists",
 		"--appliance work image disk DIR/e.iso":                  "--format",

@@ -1,6 +1,18 @@
 package main
 
-import "testing"
+import (
+	"errors"
+	"testing"
+
+	"bailey/image"
+	"bailey/packages/owner"
+)
+
+func TestAPCTakesNoReleaseWithoutItsDrivers(t *testing.T) {
+	if _, err := imageFor(&owner.Home{State: owner.State{PC: true}}, &image.Parts{}, nil); !errors.Is(err, errNotForPC) {
+		t.Error(err)
+	}
+}
 
 func TestAddressesAreTakenAsPeopleWriteThem(t *testing.T) {
 	for given, want := range map[string]string{

@@ -30,7 +30,7 @@ type restoreOptions struct {
 func init() {
 	cmd := &cobra.Command{
 		Use: "restore FILE | https://HOST/BUCKET[/FOLDER][/NAME.age] --key-id ID", Short: "Put a backup on a new appliance",
-		Long: "Start the new appliance first, with `bailey run --detach` or `bailey unlock`. The recovery key is the one of the\n" +
+		Long: "Start the new appliance first, with `bailey run --detach` or `bailey adopt`. The recovery key is the one of the\n" +
 			"appliance that made the backup. It comes from a prompt or standard input, after the access key's secret if\n" +
 			"there is one, and does not leave this computer. A folder in S3 stands for its newest backup.",
 		Args: cobra.ExactArgs(1),
