@@ -72,6 +72,7 @@ var routes = map[ipc.Endpoint]route{
 	api.TrayFill.Endpoint:    {callers: []job.Kind{store}, large: true},
 	api.TrayTake.Endpoint:    {callers: []job.Kind{store}},
 	api.MailCode.Endpoint:    {class: action.Read, callers: []job.Kind{broker}, own: true},
+	api.BrowserList.Endpoint: {callers: []job.Kind{gateway}},
 	api.LoginsList.Endpoint:  {callers: []job.Kind{store, gateway}},
 	api.BrowserDo.Endpoint:   {class: action.Read, callers: []job.Kind{job.Errand}, clean: true, adds: label.Untrusted},
 

@@ -9,6 +9,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -40,6 +41,7 @@ type tour struct {
 	samples atomic.Pointer[samples]
 	gateway http.Handler
 	down    atomic.Bool
+	asked   sync.Map // the last argument of each call that a sample answered
 }
 
 func newTour(t *testing.T) *tour {
@@ -58,12 +60,15 @@ func (v *tour) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, `{"code":"locked"}`, http.StatusServiceUnavailable)
 		return
 	}
-	out := json.NewEncoder(w)
-	switch sample := (*v.samples.Load())[r.URL.Path].(type) {
-	case nil:
+	sample, out := (*v.samples.Load())[r.URL.Path], json.NewEncoder(w)
+	if sample == nil {
 		v.gateway.ServeHTTP(w, r)
+		return
+	}
+	argument, _ := io.ReadAll(r.Body) // a cut one matches nothing
+	v.asked.Store(r.URL.Path, string(argument))
+	switch sample := sample.(type) {
 	case events:
-		_, _ = io.Copy(io.Discard, r.Body) // only then is a hang-up noticed
 		for _, event := range sample.all {
 			_ = out.Encode(map[string]any{"event": event}) // the page may have been left
 		}
@@ -101,11 +106,14 @@ func TestApp(t *testing.T) {
 		})
 	}
 	part("empty pages", v.emptyPages)
+	part("forms", v.forms)
 	part("full pages", v.fullPages)
 	part("dialogs", v.dialogs)
 	part("what others wrote stays text", v.hostileText)
 	part("markdown", v.markdown)
 	part("cards", v.cards)
+	part("taking over the browser", v.takeOver)
+	part("a push", v.push)
 	part("chinese", v.chinese)
 	part("the first load is small", v.firstLoad)
 	part("it opens while locked", v.locked)
@@ -150,6 +158,11 @@ func (v *tour) cards() {
 		v.Until(`document.querySelector(".allow")?.disabled === false`)
 		v.Check("card " + name)
 	}
+	step := cards(plain)["mail"]
+	step.MayOrder = true
+	v.use(life(plain), step)
+	v.Press("This is no order: allow")
+	v.hears(api.CardAnswer.Endpoint, `{"id":"1","allow":true,"for":"once","no_order":true}`)
 }
 
 func (v *tour) chinese() {

@@ -119,6 +119,8 @@ func (s samples) work(w func(string) string) {
 	answer(s, api.NewsWaiting, []api.News{{Title: w("Parcel"), Text: w("It comes on Tuesday.")}})
 	answer(s, api.Findings, []api.Finding{{State: api.FindingOpen, Time: ago(8), Symptom: w("You denied 4 requests to ads.example"), Cause: w("A page loads it."), Remedy: w("Block it."), Sources: cited}})
 	answer(s, api.BrowserList, []api.OpenBrowser{{ID: 1, Title: w("Order the steel kettle at shop.example"), Site: "https://shop.example"}})
+	answer(s, api.BrowserInput, ipc.None{})
+	answer(s, api.CardAnswer, ipc.None{})
 	emit(s, api.BrowserWatch, true, api.Screen{JPEG: checkout(), URL: w("https://shop.example/checkout")})
 }
 

@@ -154,7 +154,12 @@ func (b *Tab) Type(selector, keys string) {
 	b.Helper()
 	b.Until(fmt.Sprintf(`probe.focus(probe.visible(%q).at(-1))`, selector))
 	keys, enter := strings.CutSuffix(keys, "\r")
-	if b.Do(chromedp.KeyEvent(keys)); enter {
+	if Eval[bool](b, `document.activeElement.matches("select, [type^=date]")`) {
+		b.Do(chromedp.KeyEvent(keys))
+	} else {
+		Call(b, input.InsertText, input.InsertTextParams{Text: keys})
+	}
+	if enter {
 		b.Enter()
 	}
 }

@@ -90,9 +90,8 @@ function aside(card) {
  */
 function route(card) {
   const to = card.via === "brief" ? t`Public web sites` : card.destination || t`Stays on your appliance`;
-  return el("div", "route",
-    el("p", "", el("small", "", t`It has read`), card.sources?.map(source).join(", ") || t`Nothing private`), icon("arrow"),
-    el("p", "to", el("small", "", t`Goes to`), el("bdi", { dir: "ltr" }, to)));
+  return el("dl", "route", el("dt", "", t`It has read`), el("dd", "", card.sources?.map(source).join(", ") || t`Nothing private`),
+    el("dt", "", t`Goes to`), el("dd", { dir: "ltr" }, to));
 }
 
 /** @param {string} jpeg in base64 */

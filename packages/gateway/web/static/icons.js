@@ -4,7 +4,6 @@ const ring = "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18z";
 const paths = {
   activity: "M3 12h4l3-8 4 16 3-8h4",
   appliance: "M4 5h16v6H4zM4 13h16v6H4zM8 8h.01M8 16h.01",
-  arrow: "M4 12h15M13 6l6 6-6 6",
   attach: "M20 11l-8 8a5 5 0 0 1-7-7l8-8a3.3 3.3 0 0 1 5 5l-8 8a1.6 1.6 0 0 1-2.5-2.5L15 7",
   back: "M15 5l-7 7 7 7",
   calendar: "M4 6h16v14H4zM4 10h16M8 3v4M16 3v4",

@@ -100,7 +100,7 @@ export async function dialog(title, content, look = "") {
   const body = await content(close);
   document.body.append(fill(box, el("header", "", el("h2", { dir: "auto" }, title), iconButton("close", t`Close`, close)), body, errorPlace()));
   box.showModal();
-  if (!matchMedia("(pointer: coarse)").matches) /** @type {HTMLElement?} */ (box.querySelector("input, textarea, select"))?.focus();
+  if (!matchMedia("(pointer: coarse)").matches) /** @type {HTMLElement?} */ (box.querySelector("input:checked, input:not([type=radio]), textarea, select"))?.focus();
 }
 
 /**

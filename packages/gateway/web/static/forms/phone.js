@@ -24,9 +24,10 @@ function code(pairing, used, done, ...more) {
 
 /** @type {Form} */
 export function addressForm(done) {
+  const here = location.protocol === "https:" ? `https+insecure://${location.host}` : `http://127.0.0.1:${location.port}`;
   /** @type {Record<string, string>} */
   const helps = {
-    tailscale: t`Install Tailscale on your computer and your phone. On the computer run “tailscale serve --bg ${location.port || "PORT"}”, and copy the address that it prints.`,
+    tailscale: t`Install Tailscale on your computer and your phone. On the computer run “tailscale serve --bg ${here}”, and copy the address that it prints.`,
     proxy: t`Point your proxy at this app's address, and have it pass on the Host header.`,
     acme: t`The name must lead to the appliance's port 443 from the internet. Bailey gets its certificate from Let's Encrypt, whose terms you accept.`,
   };

@@ -39,8 +39,8 @@ export default async function ({ args: [wanted, mode], signal }) {
   const open = await call("browser/list");
   const browser = open.find(({ id }) => id === wanted) ?? (open.length === 1 ? open[0] : undefined);
   if (!browser) {
-    const list = el("div", "", rows(open.map(({ id, title, site }) => row({ icon: "globe", title, detail: site, open: `browser/${id}` }))) ||
-      empty("globe", t`No browser is open`, t`When an errand uses one, you can watch it here and take over.`));
+    const list = rows(open.map(({ id, title, site }) => row({ icon: "globe", title, detail: site, open: `browser/${id}` }))) ||
+      empty("globe", t`No browser is open`, t`When an errand uses one, you can watch it here and take over.`);
     awaitWhileShown(list, async () => (await call("browser/list")).length !== open.length, refresh);
     return sheet(head(t`Browser`), list);
   }

@@ -16,8 +16,8 @@ function planForm(done) {
   const kinds = { remind: [t`Remind me`, el("small", "", t`Word for word`)], task: [t`Do a task`, el("small", "", t`Your agent works on it`)] };
   return form([
     tiles(t`Kind`, "kind", kinds, "remind"), field(t`What`, "text", { rows: 2, required: true }),
-    el("div", "pair", field(t`When`, "at", { type: "datetime-local", required: true }),
-      labelled(t`How often`, select("every", { "": t`Just once`, day: t`Every day`, weekday: t`On weekdays`, week: t`Every week`, month: t`Every month` }))),
+    field(t`When`, "at", { type: "datetime-local", required: true }),
+    labelled(t`How often`, select("every", { "": t`Just once`, day: t`Every day`, weekday: t`On weekdays`, week: t`Every week`, month: t`Every month` })),
   ], t`Save`, ({ kind, text, at, every }) => {
     const first = new Date(at);
     const days = { day: "* * *", weekday: "* * 1-5", week: `* * ${first.getDay()}`, month: `${first.getDate() > 28 ? "L" : first.getDate()} * *` }[every];

@@ -6,19 +6,21 @@ import { mailForm } from "../forms/accounts.js";
 import { modelForm, searchForm } from "../forms/model.js";
 import { pairForm, turnOnNotifications } from "../forms/phone.js";
 import { personaForm, profileForm } from "../forms/you.js";
+import { icon } from "../icons.js";
 import { addPasskey } from "../passkey.js";
 import { sheet } from "../shell.js";
 import { button, buttons, errorPlace, go, hint, iconButton, pageLink } from "../ui.js";
 import { t } from "../words.js";
 
 /**
+ * @param {import("../icons.js").Icon} name
  * @param {string} label
  * @param {() => Promise<unknown>} work
  * @returns {Form}
  */
-const oneButton = (label, work) => (done) => el("div", "stack", errorPlace(), buttons(button(label, () => work().then(done), "primary")));
+const oneButton = (name, label, work) => (done) => el("div", "empty", icon(name), errorPlace(), button(label, () => work().then(done), "primary"));
 
-const passkey = { title: t`Make a passkey`, text: t`Your fingerprint, face or PIN then logs you in, and confirms payments and lasting approvals.`, form: oneButton(t`Make a passkey`, addPasskey) };
+const passkey = { title: t`Make a passkey`, text: t`Your fingerprint, face or PIN then logs you in, and confirms payments and lasting approvals.`, form: oneButton("key", t`Make a passkey`, addPasskey) };
 
 /** @type {Record<string, {title: string, text: string, form: Form}>} */
 const steps = {
@@ -34,7 +36,7 @@ const steps = {
 /** A new device of an appliance that is set up already. */
 const deviceSteps = {
   device: passkey,
-  notify: { title: t`Turn on notifications`, text: t`Hear of approvals and messages when the app is closed.`, form: oneButton(t`Turn on notifications`, turnOnNotifications) },
+  notify: { title: t`Turn on notifications`, text: t`Hear of approvals and messages when the app is closed.`, form: oneButton("chat", t`Turn on notifications`, turnOnNotifications) },
 };
 
 /** @type {Page} */
