@@ -24,8 +24,8 @@ func chores(calendar string) [][]string {
 	return [][]string{
 		{"goals", "New goal", "title=Learn to swim", "budget=150\r", "+$0.00 of $150.00", "Edit", "state=Paused", "Save", "+Paused", "Edit", "Remove", "Remove", "-Learn to swim"},
 		{"feed/topics", "Follow a topic", "brief=Tide tables", "Follow", "+Tide tables", "Unfollow", "-Tide tables"},
-		{"memory", "Add a fact", "text=Keeps bees.", "Save", "Keeps bees.", "+You said it"},
-		{"identity", "Character", "text=Be brief.", "Save", "-SOUL.md", "Character", "Close", "Add a skill", "text=---\nname: brew\ndescription: Makes tea.\n---\nBoil.", "Save", "+Makes tea."},
+		{"memory", "Add a fact", "text=Keeps bees.", "Save", "Keeps bees.", "+Your words"},
+		{"identity", "Character", "text=Be brief.", "Save", "-SOUL.md", "Add a skill", "text=---\nname: brew\ndescription: Makes tea.\n---\nBoil.", "Save", "+Makes tea."},
 		{"schedules", "Add", "text=Pay the rent", "at=01312099" + kb.Tab + "0900A", "every=Every month", "Save", "Pay the rent", "+9:00", "Close", "Pay the rent", "Pause", "+Paused"},
 		{"schedules", "When it may write to you", "per_day=3\r", "+Up to 3 a day"},
 		{"permissions", "Add", "name=notes", "host=api.notes.test", "value=sk-5f2c9a71d3e8b604\r", "notes", "+Placeholder", "-sk-5f2c", "Remove", "Remove", "-api.notes.test"},
