@@ -1,6 +1,9 @@
 // Code generated from packages/api by `go generate`. DO NOT EDIT.
 
 interface Calls {
+  "backup/connect": [{ kind: string; name: string; hosts: Array<string> | null; read_only?: boolean; watch?: boolean; password?: string; oauth?: Api.OAuth2; setting: Api.Bucket }, Record<string, never>];
+  "backup/now": [Record<string, never>, Api.Backups];
+  "backup/status": [Record<string, never>, Api.Backups];
   "browser/input": [Api.Input, Record<string, never>];
   "browser/list": [Record<string, never>, Array<Api.OpenBrowser> | null];
   "browser/logins.add": [Array<Api.SiteLogin> | null, Record<string, never>];
@@ -135,12 +138,16 @@ interface Streams {
 interface Downloads {
   "store/files.get": [string];
   "store/memory.export": [Record<string, never>];
+  "supervisor/backup": [Record<string, never>];
 }
 
 declare namespace Api {
   type Answer = { id: string; allow: boolean; for?: string; no_order?: boolean };
   type AppAddress = { url: string; acme?: string; probe?: string; worked?: string; problem?: string };
   type AuditRecord = { index: number; time: string; event: string; by: string; card?: string; kind?: string; job?: string; labels: Array<string> | null; class?: string; via?: string; size?: number; erased?: boolean; destination?: string; summary?: string; reason?: string; task?: string; title?: string; request?: string; content?: string; digest?: string };
+  type Backups = { series: string; buckets: Array<Api.BucketStatus> | null };
+  type Bucket = { url: string; region?: string; key_id: string; hours?: number; keep?: number };
+  type BucketStatus = { name: string; url: string; region?: string; key_id: string; hours?: number; keep?: number; kept: Array<Api.KeptBackup> | null; working?: boolean; problem?: string };
   type Budget = { currency: string; payment: number; day: number; month: number; goal: number; confirm: number; spent_day: number; spent_month: number };
   type BudgetChange = { currency: string; payment?: string; day?: string; month?: string; goal?: string; confirm?: string; remove?: boolean };
   type CalendarSetting = { servers?: Array<string>; user?: string; feed?: boolean; plain_http?: boolean };
@@ -167,6 +174,7 @@ declare namespace Api {
   type Grant = { id: string; time: string; class: string; via: string; destination: string; sources: Array<string> | null; stream?: boolean; credential?: boolean; for: string; task?: string; chat?: string; until?: string };
   type Idea = { id: string; time: string; state: string; title: string; get: string; limits: string; done_when: string; why: string; sources: Array<Api.Source> | null; chat?: string; check?: string; labels: string };
   type Input = { id: string; kind: string; x?: number; y?: number; down?: number; text?: string };
+  type KeptBackup = { name: string; time: string; size: number };
   type LibraryEntry = { name: string; size: number; time: string; from: string; kind: string };
   type LibraryQuery = { text?: string; from?: string; kind?: string; limit?: number };
   type LinkedFile = { name: string; call?: string; argument?: any; save?: boolean };
@@ -204,7 +212,7 @@ declare namespace Api {
   type Planned = { time: string; title: string; schedule?: string; repeats?: string };
   type Profile = { text: string; zone: string; always_ask: boolean };
   type PushSubscription = { endpoint: string; keys: { p256dh: string; auth: string } };
-  type Receipt = { id: number; time: string; done: boolean; erased: Record<string, number> | null; remaining?: Record<string, number>; out_of_reach: Array<string> | null };
+  type Receipt = { id: number; time: string; done: boolean; erased: Record<string, number> | null; remaining?: Record<string, number>; out_of_reach: Array<string> | null; finished?: string; backups?: string };
   type Recording = { type: string; audio: string };
   type Schedule = { title: string; at?: string; cron?: string; on?: string; match?: string; lead?: number; remind?: string; brief?: string; script?: string; task?: string; once?: boolean; urgent?: boolean; id: string; state: string; when: string; group?: string; hook?: string; chat: string; labels: string; next?: string; last?: Api.ScheduleRun };
   type SchedulePlan = { title: string; at?: string; cron?: string; on?: string; match?: string; lead?: number; remind?: string; brief?: string; script?: string; task?: string; once?: boolean; urgent?: boolean };

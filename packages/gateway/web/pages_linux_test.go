@@ -25,7 +25,7 @@ func TestMain(m *testing.M) { testworld.Main(m) }
 
 // pages lists every page but those of the first run.
 var pages = strings.Split(`chat,chats,feed,feed/topics,ideas,goals,library,browser,settings,identity,memory,memory/people,memory/forget,`+
-	`activity,activity/upcoming,activity/reviews,schedules,permissions,connections,money,money/budgets,money/tokens,appliance,devices`, ",")
+	`activity,activity/upcoming,activity/reviews,schedules,permissions,connections,money,money/budgets,money/tokens,appliance,backups,devices`, ",")
 
 // dialogs are opened on a full page by pressing the controls after it.
 var dialogs = [][]string{

@@ -138,6 +138,7 @@ func (s samples) settings(w func(string) string) {
 	answer(s, api.MCPInspect, []api.MCPTool{{Name: w("find"), Description: w("Finds a note."), Schema: w("{}")}})
 	answer(s, api.LoginsList, []api.SiteLogin{{Site: "https://shop.example", User: "me@mail.example"}})
 	answer(s, api.Devices, []api.Device{{Name: "Chrome on Linux", Added: ago(700), Current: true}, {Name: w("Safari on iPhone"), Added: ago(600), Seen: ago(3), Passkeys: []string{"https://home.example"}}})
+	answer(s, api.BackupStatus, api.Backups{Buckets: []api.BucketStatus{{Bucket: api.Bucket{URL: "https://s3.example/bailey"}, Kept: []api.KeptBackup{{Time: ago(7), Size: 84e6}, {Time: ago(31), Size: 83e6}}}}})
 	answer(s, api.Addresses, []api.AppAddress{{URL: "https://home.example", Worked: ago(3)}})
 }
 

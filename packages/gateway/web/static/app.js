@@ -8,7 +8,7 @@ import { head, loadShell, markPlace, sheet, showPaused } from "./shell.js";
 import { button, empty, refresh, toast } from "./ui.js";
 import { language, sentence, t } from "./words.js";
 
-const pages = "chat chats feed ideas goals library browser settings identity memory activity schedules permissions connections money appliance devices welcome".split(" ");
+const pages = "chat chats feed ideas goals library browser settings identity memory activity schedules permissions connections money appliance backups devices welcome".split(" ");
 const page = byId("page");
 let shown = new AbortController();
 let following = false;

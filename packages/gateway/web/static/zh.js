@@ -199,6 +199,10 @@ export default {
   "Paused. Nothing runs or leaves.": "已暂停。没有任何东西在运行或外发。", "Back to settings": "返回设置", "Close": "关闭", "Yesterday": "昨天", "Tomorrow": "明天",
   "Your files": "你的文件", "Workspace": "工作区", "Calendar": "日历", "Accounts": "账户", "For this task": "本次任务", "For this chat": "本聊天",
   "For an hour": "一小时", "For a day": "一天", "For a week": "一周", "Always": "始终",
+  "Backups": "备份", "Keep a copy somewhere else": "在别处留一份副本", "Any storage that speaks S3.": "任何兼容 S3 的存储。", "Key ID": "密钥 ID", "Region": "区域",
+  "Hours between backups": "备份间隔（小时）", "How many to keep": "保留份数", "Back up now": "立即备份", "Making one can take some minutes.": "生成备份可能需要几分钟。",
+  "Only your recovery key opens a backup. To restore one, run “bailey restore” on your computer.": "只有你的恢复密钥能打开备份。要恢复，请在电脑上运行“bailey restore”。",
+  "Scheduled": "定时备份",
 
   // The services' fixed words.
   "this change needs the owner's word": "这项更改需要你同意。", "it can send or change something": "它可能发送或更改某些内容。",

@@ -34,7 +34,8 @@ export async function forget(request, after = refresh) {
       const receipt = await call("store/forget", request);
       place.closest("dialog")?.addEventListener("close", after);
       if (!place.isConnected) after();
-      fill(place, prose(t`Erased: ${tally(receipt.erased)}.`), prose(outcome(receipt)), points(t`Out of reach`, receipt.out_of_reach), buttons(button(t`Done`, close, "primary")));
+      fill(place, prose(t`Erased: ${tally(receipt.erased)}.`), prose(outcome(receipt)), receipt.backups && prose(receipt.backups),
+        points(t`Out of reach`, receipt.out_of_reach), buttons(button(t`Done`, close, "primary")));
       place.querySelector("button")?.focus();
     };
     /** @type {HTMLElement} */

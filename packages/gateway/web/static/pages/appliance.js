@@ -32,6 +32,7 @@ export default async function () {
     section(t`Room`, null, panel(space(t`Working memory`, machine.memory), machine.disk?.map((area, i) => space(i ? source(area.name) : t`Disk`, area)))),
     section(t`Updates and backups`, null, rows([
       row({ title: dotted(t`Version ${machine.version}`, machine.released && day(machine.released)), detail: t`An update needs your own key. Run “bailey update” on your computer.` }),
+      row({ title: t`Backups`, detail: t`Keep a copy somewhere else`, open: "backups" }),
     ])),
     section(t`Advanced`, null, panel(
       fold(t`Services`, el("dl", "", machine.services?.map(({ name, running, memory }) => [el("dt", "", name), el("dd", "", running ? size(memory) : t`Not running`)]))),

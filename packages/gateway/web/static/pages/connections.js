@@ -31,7 +31,7 @@ function accountRow({ kind, name, hosts, read_only }) {
     risky(t`Disconnect`, t`Disconnect ${title}? Bailey deletes its password.`, () => call("sentinel/connections.remove", { kind, name })),
     kind === "mcp" && button(t`Choose its tools`, () => chooseTools(name)),
     messenger && button(t`Pair your phone`, () => edit(title, (done) => messengerCode(kind, done))))]);
-  return kind !== "push" && row({ icon: offer?.icon ?? "plug", title, detail: !messenger && (offer?.title ?? kind), end: read_only && badge(t`Read only`), open: details });
+  return kind !== "push" && kind !== "backup" && row({ icon: offer?.icon ?? "plug", title, detail: !messenger && (offer?.title ?? kind), end: read_only && badge(t`Read only`), open: details });
 }
 
 /** @param {Api.SiteLogin} login */
