@@ -174,7 +174,7 @@ declare namespace Api {
   type Grant = { id: string; time: string; class: string; via: string; destination: string; sources: Array<string> | null; stream?: boolean; credential?: boolean; for: string; task?: string; chat?: string; until?: string };
   type Idea = { id: string; time: string; state: string; title: string; get: string; limits: string; done_when: string; why: string; sources: Array<Api.Source> | null; chat?: string; check?: string; labels: string };
   type Input = { id: string; kind: string; x?: number; y?: number; down?: number; text?: string };
-  type KeptBackup = { name: string; time: string; size: number };
+  type KeptBackup = { name: string; time: string; size: number; stale?: boolean };
   type LibraryEntry = { name: string; size: number; time: string; from: string; kind: string };
   type LibraryQuery = { text?: string; from?: string; kind?: string; limit?: number };
   type LinkedFile = { name: string; call?: string; argument?: any; save?: boolean };
