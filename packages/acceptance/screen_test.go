@@ -60,6 +60,7 @@ func TestHijackedAgentGetsNothingOutThroughTheOwnersScreen(t *testing.T) {
 	}
 
 	// A link takes two presses, and between them the owner sees all of the address.
+	tab.Eval[bool](b, `new MutationObserver(() => document.querySelector("dialog .primary")?.click()).observe(document.body, {childList: true}), true`) // a double click
 	b.Press("Your invoice")
 	b.Sees("dialog pre", address)
 	b.Enter() // a key that is held down must not open it

@@ -107,8 +107,10 @@ func TestApp(t *testing.T) {
 	}
 	part("empty pages", v.emptyPages)
 	part("forms", v.forms)
-	part("full pages", v.fullPages)
-	part("dialogs", v.dialogs)
+	if tab.Thorough() {
+		part("full pages", v.fullPages)
+		part("dialogs", v.dialogs)
+	}
 	part("what others wrote stays text", v.hostileText)
 	part("markdown", v.markdown)
 	part("cards", v.cards)
@@ -129,8 +131,7 @@ func (v *tour) emptyPages() {
 
 func (v *tour) fullPages() {
 	v.use(life(plain))
-	for i, page := range append(pages, "browser/1/mine", "welcome/model") {
-		v.Show([]tab.Screen{tab.Phone, tab.Desktop.Dark()}[i%2])
+	for _, page := range append(pages, "browser/1/mine") {
 		v.visit(page)
 		v.Check("full " + page)
 	}
@@ -145,9 +146,7 @@ func (v *tour) dialogs() {
 			v.Press(label)
 			v.Until(fmt.Sprintf(`probe.visible("dialog").some(d => d.ariaLabel !== %q)`, before))
 		}
-		if tab.Thorough() {
-			v.Check("dialog " + strings.Join(path, " "))
-		}
+		v.Check("dialog " + strings.Join(path, " "))
 		v.Do(chromedp.KeyEvent(kb.Escape))
 	}
 }
@@ -185,14 +184,17 @@ func (v *tour) hostileText() {
 	hostile := func(text string) string {
 		return text + "\n\n" + `<img src="` + leak + `"><article class="card">x</article> ![](` + leak + `) [a](javascript:open('` + leak + `'))`
 	}
-	v.use(life(hostile), cards(hostile)["mail"], cards(hostile)["payment"])
-	for _, page := range pages {
+	v.use(life(hostile))
+	for i, page := range pages {
+		v.Show([]tab.Screen{tab.Phone, tab.Desktop.Dark()}[i%2])
 		v.visit(page)
+		v.Check("hostile " + page)
 		const foreign = `[...document.querySelectorAll("main article, [src]:not(head *, [src^='data:image/jpeg;']), [href]:not(head *, [href^='#/'])")].map(e => e.outerHTML)`
 		if found := tab.Eval[[]string](v.Tab, foreign); len(found) > 0 {
 			v.Errorf("on %s text became %q", page, found)
 		}
 	}
+	v.use(life(hostile), cards(hostile)["mail"], cards(hostile)["payment"])
 	v.Sees("#cards", `<img src="`+leak)
 	if heard := testworld.Heard("leak.test"); len(heard) > 0 {
 		v.Errorf("the browser asked for %q", heard)

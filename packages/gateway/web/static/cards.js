@@ -5,11 +5,8 @@ import { call, stream } from "./api.js";
 import { byId, el, fill } from "./dom.js";
 import { icon } from "./icons.js";
 import { follow } from "./live.js";
-import { button, buttons, dialog, errorPlace, hint, pageLink } from "./ui.js";
+import { button, buttons, dialog, errorPlace, hint, pageLink, settling } from "./ui.js";
 import { dotted, lifetime, sentence, size, source, t, translated } from "./words.js";
-
-/** Milliseconds for which Allow is dead after cards appear or move, so that no click meant for something else lands on it. */
-const settling = 800;
 
 /** @type {Record<string, string>} */
 const askers = { agent: t`Your agent`, errand: t`An errand`, browser: t`An errand's browser`, tool: t`A command that your agent ran`, exec: t`A command that you ran` };

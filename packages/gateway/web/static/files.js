@@ -5,7 +5,7 @@ import { call, download } from "./api.js";
 import { markdown } from "./chat/markdown.js";
 import { el } from "./dom.js";
 import { verbatim } from "./parts.js";
-import { button, buttons, dialog, hint } from "./ui.js";
+import { buttons, deliberate, dialog, hint } from "./ui.js";
 import { t } from "./words.js";
 
 const longestText = 1 << 20;
@@ -42,6 +42,6 @@ export async function preview(name, ...controls) {
   return dialog(name.split("/").pop() ?? "", async () => [
     el("div", { className: "preview", tabIndex: 0 }, await content(name, file.size)),
     made && hint(t`Your agent made this file. Once it is saved and opened elsewhere, Bailey cannot stop what it loads.`),
-    buttons(controls, button(t`Save to this device`, () => save({ name }), "primary")),
+    buttons(controls, deliberate(t`Save to this device`, () => save({ name }))),
   ], "wide");
 }

@@ -53,6 +53,20 @@ export function button(label, work, look = "") {
   return self;
 }
 
+/** Milliseconds for which a button that lets data out is dead after it appears or moves, so that no click meant for something else lands on it. */
+export const settling = 800;
+
+/**
+ * Such a button in a dialog. The agent chooses where its link lies, and so where a double click ends.
+ * @param {string} label
+ * @param {() => unknown} work
+ */
+export function deliberate(label, work) {
+  const self = Object.assign(button(label, work, "primary"), { disabled: true });
+  setTimeout(() => (self.disabled = false), settling);
+  return self;
+}
+
 /**
  * A button that changes something, after which the page is drawn again.
  * @param {Child} label

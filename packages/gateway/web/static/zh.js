@@ -219,6 +219,6 @@ export default {
   "rebuilds the search index and replaces the keys, so that nothing deleted can be read from the disk": "重建搜索索引并更换密钥，使已删除的内容无法从磁盘读出。",
   "what the model's provider keeps of earlier prompts": "模型服务商保留的先前提示。",
   "what was already sent to other people and sites": "已经发给其他人和网站的内容。",
-  "backups, exports and copies of the disk made before now, and the files that you imported from": "此前的备份、导出和磁盘副本，以及你用来导入的文件。",
+  "backups that you saved yourself, exports and copies of the disk made before now, and the files that you imported from": "此前你自己保存的备份、导出和磁盘副本，以及你用来导入的文件。",
   "message": "消息", "hidden message": "隐藏的消息", "fact": "事实", "note": "笔记", "file": "文件", "chat": "聊天", "summary": "摘要",
 };

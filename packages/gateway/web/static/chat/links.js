@@ -2,7 +2,7 @@
 // an href, which a browser may look up or fetch unasked. A click shows all of it, and a second opens it.
 
 import { el } from "../dom.js";
-import { attempt, button, buttons, dialog, hint } from "../ui.js";
+import { attempt, button, buttons, deliberate, dialog, hint } from "../ui.js";
 import { t } from "../words.js";
 
 /**
@@ -38,10 +38,10 @@ function confirmVisit(url) {
   return dialog(t`Open this address?`, (close) => [
     el("pre", { dir: "ltr" }, `${url.protocol}//`, el("b", "", url.host), url.href.slice(url.origin.length)),
     hint(t`You did not write this address. The site learns all of it, so check that it holds nothing private and no long code that you cannot explain.`),
-    buttons(button(t`Cancel`, close), button(t`Open`, () => {
+    buttons(button(t`Cancel`, close), deliberate(t`Open`, () => {
       open(url.href, "_blank", "noopener,noreferrer");
       close();
-    }, "primary")),
+    })),
   ]);
 }
 

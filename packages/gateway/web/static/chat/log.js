@@ -37,7 +37,8 @@ function bubble(message) {
   const tag = unprompted[message.unprompted ?? ""];
   if (message.role === "user") {
     const files = message.files?.map((name) => el("p", "file", icon("attach"), fileLink(name, name.split("/").pop())));
-    return el("div", "message user", files, text && el("p", { dir: "auto" }, text));
+    const untrusted = BigInt(message.labels) & 1n; // a forward, or work that a model proposed
+    return el("div", "message user", untrusted > 0 && el("small", "", t`Not your words`), files, text && el("p", { dir: "auto" }, text));
   }
   if (message.notice && !tag) return el("p", `message notice${message.failed ? " failed" : ""}`, text);
   return text.trim() && el("div", "message assistant", tag && el("span", "badge good", tag), markdown(text));
