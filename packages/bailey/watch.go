@@ -40,7 +40,7 @@ func watch(ctx context.Context, home *owner.Home, on func() bool) {
 				if refusal = ""; !result.WasOpen {
 					_ = done(result, "%s Unlocked.", time.Now().Format(time.DateTime)) // it goes on with nobody listening
 				}
-			case ctx.Err() != nil || code == owner.CodeNotRunning || code == ipc.Unavailable:
+			case ctx.Err() != nil || code == owner.CodeNotRunning || code == ipc.Unavailable || code == api.CodeLocked: // it is restarting
 			default:
 				if rest = watchAfterRefusal; refusal != err.Error() {
 					refusal = err.Error()
