@@ -1,12 +1,14 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
 
 	"filippo.io/age"
 
+	"bailey/packages/api"
 	"bailey/packages/backup"
 	"bailey/packages/ipc"
 	"bailey/packages/machine"
@@ -43,6 +45,9 @@ func serveVault() error {
 	mux := ipc.NewMux()
 	ring.Routes(mux)
 	store.Routes(mux)
+	// A native appliance is never locked, so it keeps no notice.
+	api.NoticeGet.Handle(mux, func(context.Context, ipc.None) ([]byte, error) { return nil, nil }, machine.Gateway)
+	api.NoticePut.Handle(mux, func(context.Context, []byte) (ipc.None, error) { return ipc.None{}, nil }, machine.Gateway)
 	return ipc.Serve(l, mux)
 }
 
