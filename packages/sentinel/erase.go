@@ -24,11 +24,19 @@ func (s *Sentinel) erase(ctx context.Context, in api.Erasure) (int, error) {
 	}
 	if !in.DryRun {
 		payee := func(host string) bool { return match(&action.Action{Target: action.Target{Host: host}}, "") }
-		if err := errors.Join(s.eraseCards(match), s.ledger.Erase(payee), s.forgetBrowsing(ctx)); err != nil {
+		if err := errors.Join(s.eraseCards(match), s.ledger.Erase(payee), s.erasePayees(payee), s.forgetBrowsing(ctx)); err != nil {
 			return 0, err
 		}
 	}
 	return s.log.Erase(func(e *audit.Entry) bool { return match(&e.Action, e.Reason) }, in.DryRun)
+}
+
+// erasePayees writes no record, which would name them again.
+func (s *Sentinel) erasePayees(match func(payee string) bool) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	defer s.epoch.Add(1)
+	return s.update(func(set *settings) { set.Money.Payees = without(set.Money.Payees, match) })
 }
 
 // eraseCards returns when the requests that waited at those cards have been refused on the record.

@@ -48,6 +48,18 @@ func TestEraseLeavesNoTraceAndTheLogVerifies(t *testing.T) {
 	}
 }
 
+func TestEraseTakesKnownPayees(t *testing.T) {
+	w := newWorld(t)
+	must(api.MoneyPayeeAdd.Do(w.ctx, w.owner, "walnut.test:8443"))
+	must(api.MoneyPayeeAdd.Do(w.ctx, w.owner, "pear.test"))
+	must(api.Erase.Do(w.ctx, w.store, api.Erasure{Phrases: []string{"pear"}, DryRun: true}))
+	must(api.Erase.Do(w.ctx, w.store, api.Erasure{Phrases: []string{"Walnut"}}))
+	w.crash()
+	if left := must(api.MoneyPayees.Do(w.ctx, w.owner, ipc.None{})); w.onDisk("walnut") || len(left) != 1 || left[0] != "pear.test" {
+		t.Errorf("the payees are %q", left)
+	}
+}
+
 func TestEraseSeesThroughEscapes(t *testing.T) {
 	phrases := []string{fold("Zoë's 🥜 a/b")}
 	for text, want := range map[string]bool{
