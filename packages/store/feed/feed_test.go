@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -34,13 +35,17 @@ type rig struct {
 	editor         func() (string, error)
 	errands, edits int
 	told           []string
+	ended          atomic.Int32 // tasks whose cards were withdrawn
 }
 
 func newRig(t *testing.T, brief string) *rig {
 	r := &rig{T: t, now: time.Date(2027, 3, 1, 0, 0, 0, 0, time.UTC), page: "day 0"}
 	mux := ipc.NewMux()
 	api.ModelGet.Handle(mux, func(context.Context, ipc.None) (api.Model, error) { return api.Model{Context: 8000}, nil }, machine.Store)
-	api.TaskEnd.Handle(mux, func(context.Context, string) (ipc.None, error) { return ipc.None{}, nil }, machine.Store)
+	api.TaskEnd.Handle(mux, func(context.Context, string) (ipc.None, error) {
+		r.ended.Add(1)
+		return ipc.None{}, nil
+	}, machine.Store)
 	r.Desk = routine.Desk{DB: dbtest.Open(t), Services: ipctest.As(t, machine.Store, mux), Now: func() time.Time { return r.now }, Model: r.model}
 	r.Digest = func(context.Context, job.Origin, []string) (string, error) { return r.page, nil }
 	r.Errand = func(_ context.Context, _ job.Origin, told string) (string, label.Set, error) {
@@ -196,6 +201,19 @@ func TestOutagesLoseNothingAndAreShown(t *testing.T) {
 	r.editor = working
 	r.check(r.hours(2))
 	r.want(3, 2, 1)
+}
+
+func TestALookThatIsStoppedLeavesNoCard(t *testing.T) {
+	r := newRig(t, "News of the harbour")
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	r.Errand = func(context.Context, job.Origin, string) (string, label.Set, error) {
+		stop()
+		return "", 0, ctx.Err()
+	}
+	if err := r.Look(ctx, true); err == nil || r.ended.Load() != 1 {
+		t.Errorf("%d tasks were ended: %v", r.ended.Load(), err)
+	}
 }
 
 func TestAddresses(t *testing.T) {

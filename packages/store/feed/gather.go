@@ -93,7 +93,7 @@ func (p Press) look(ctx context.Context, f following, now time.Time, early bool)
 	bounded, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	row, failure := p.visit(bounded, origin, f, now, early)
-	jobs.EndTask(ctx, p.Services, origin.Task)
+	jobs.EndTask(context.WithoutCancel(ctx), p.Services, origin.Task) // also when a forgetting has stopped it
 	row.Name, row.Time, row.Body.Problem = f.topic.Key(), now, ""
 	if failure != nil {
 		row.Body.Problem = clip.Line(failure.Error(), 300)

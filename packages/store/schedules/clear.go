@@ -7,8 +7,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"bailey/packages/api"
+	"bailey/packages/store/db"
 	"bailey/packages/store/items"
 )
 
@@ -36,6 +38,7 @@ func Forgotten(tx *sql.Tx, gone items.Erasure, show func(what, text string)) err
 func (e *Engine) Clear(tx *sql.Tx, gone items.Erasure) error {
 	defer e.Wake() // it waits at the gate
 	all, err := holding(tx, gone)
+	err = errors.Join(err, e.withdrawCards(tx, all))
 	for _, s := range all {
 		err = errors.Join(err, drop(tx, s))
 	}
@@ -51,6 +54,22 @@ func (e *Engine) Clear(tx *sql.Tx, gone items.Erasure) error {
 		err = errors.Join(err, exec(tx, `UPDATE delivery SET wishes = ''`))
 	}
 	return errors.Join(err, errNews, errDelivery)
+}
+
+// withdrawCards ends at Sentinel the tasks that Clear ends here, and the morning's card
+// if a proposal goes. It does so before the commit, so that no crash leaves a card behind.
+func (e *Engine) withdrawCards(tx *sql.Tx, going []schedule) error {
+	tasks, err := db.Column[string](tx, `SELECT task FROM runs WHERE state = 'working' AND stage = 'task' AND tries > 0`)
+	if slices.ContainsFunc(going, func(s schedule) bool { return s.State == api.ScheduleProposed }) {
+		tasks = append(tasks, proposalsTask)
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute) // every write waits for tx
+	defer cancel()
+	for _, task := range tasks {
+		_, unended := api.TaskEnd.Do(ctx, e.Services, task)
+		err = errors.Join(err, unended)
+	}
+	return err
 }
 
 // clearRuns also ends each task that has begun: with its steps erased, it would take them again.

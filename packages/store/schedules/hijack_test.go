@@ -161,6 +161,25 @@ func TestForgettingLeavesNothingOfIt(t *testing.T) {
 	})
 }
 
+func TestForgettingWithdrawsTheCardsOfWhatItStops(t *testing.T) {
+	simulate(t, "2027-05-03 02:00", func(r *rig) {
+		r.add(api.SchedulePlan{At: "now", Task: "hold"})
+		r.add(api.SchedulePlan{At: "now", Task: "hold for Zelda"})
+		must(r.Add(r.Context(), Order{Plan: api.SchedulePlan{Cron: "0 9 * * *", Remind: "Call Zelda"}}))
+		r.pass(time.Minute)
+		r.off()
+		check(t, r.database.Write(r.Context(), func(tx *sql.Tx) error {
+			return r.Clear(tx, items.Erasure{Holds: func(text string) bool { return strings.Contains(text, "Zelda") }})
+		}))
+		saw := r.saw()
+		for _, task := range []string{saw.tasks[0].it.ID, saw.tasks[1].it.ID, proposalsTask} {
+			if !slices.Contains(saw.ended, task) {
+				t.Errorf("the cards of %s stay open", task)
+			}
+		}
+	})
+}
+
 func TestWhatCameFromSomethingForgottenIsNeitherRunNorTold(t *testing.T) {
 	simulate(t, "2027-05-03 02:00", func(r *rig) {
 		must(r.Add(r.Context(), Order{Plan: api.SchedulePlan{Cron: "0 9 * * *", Task: "under the goal"}, Group: GoalGroup("7"), Approved: true}))

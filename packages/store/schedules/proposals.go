@@ -16,6 +16,8 @@ import (
 	"bailey/packages/store/jobs"
 )
 
+const proposalsTask = "proposals"
+
 // askProposals puts on one card what background work proposed before the owner
 // woke. Without that card a task that had read a hostile page could keep itself
 // going, or reach the owner at any hour with a reminder.
@@ -28,7 +30,7 @@ func (e *Engine) askProposals(ctx context.Context) error {
 	if err != nil || len(batch) == 0 {
 		return err
 	}
-	q := api.Question{Job: job.Info{Origin: job.Origin{Kind: job.Agent, Task: "proposals"}}, Labels: label.Chat, Via: action.Change,
+	q := api.Question{Job: job.Info{Origin: job.Origin{Kind: job.Agent, Task: proposalsTask}}, Labels: label.Chat, Via: action.Change,
 		Summary: "Start what Bailey proposed while you were away"}
 	for i, s := range batch {
 		q.Text, q.Labels = q.Text+e.proposal(i, s), q.Labels|s.Labels

@@ -65,6 +65,7 @@ type world struct {
 	messages []seen[api.Message]
 	visits   []seen[job.Spec] // scripts and errands
 	cards    []seen[api.Question]
+	ended    []string // the tasks whose cards were withdrawn
 }
 
 type seen[T any] struct {
@@ -192,7 +193,10 @@ func (r *rig) services() http.Handler {
 		})
 		return err
 	}), machine.Store)
-	api.TaskEnd.Handle(mux, plain(func(context.Context, string) error { return nil }), machine.Store)
+	api.TaskEnd.Handle(mux, plain(func(_ context.Context, task string) error {
+		r.with(func(w *world) { w.ended = append(w.ended, task) })
+		return nil
+	}), machine.Store)
 	api.Connections.Handle(mux, func(context.Context, ipc.None) ([]api.Connection, error) {
 		return []api.Connection{{Kind: "mail"}, {Kind: "calendar"}}, nil
 	}, machine.Store)
