@@ -250,6 +250,8 @@ func (v *atApp) attachSearchAndForget() {
 	v.Press("Forget")
 	v.Sees("dialog", "found nothing")
 	v.Check("receipt")
+	v.phone.Misses(".log", v.secret)
+	v.phone.Sees(".log", "Are you there?")
 	v.Press("Done")
 	v.Sees("main", "Receipts")
 	v.Go("chat")

@@ -71,6 +71,7 @@ type ChatEvent struct {
 	Message *Message   `json:"message,omitempty"` // in the order of their IDs, each once
 	Text    string     `json:"text,omitempty"`
 	State   *ChatState `json:"state,omitempty"`
+	Forgot  bool       `json:"forgot,omitempty"` // a forgetting has ended: drop what is shown, and read the chat again
 }
 
 // ChatState is what a chat is doing. A turn has ended when it is no longer in

@@ -151,9 +151,9 @@ declare namespace Api {
   type Budget = { currency: string; payment: number; day: number; month: number; goal: number; confirm: number; spent_day: number; spent_month: number };
   type BudgetChange = { currency: string; payment?: string; day?: string; month?: string; goal?: string; confirm?: string; remove?: boolean };
   type CalendarSetting = { servers?: Array<string>; user?: string; feed?: boolean; plain_http?: boolean };
-  type Card = { id: string; time: string; kind: string; title?: string; request?: string; task?: string; chat?: string; class: string; via: string; destination: string; summary: string; content?: string; size: number; partial?: boolean; stream?: boolean; sources: Array<string> | null; reason: string; warnings?: Array<string>; lifetimes: Array<string> | null; screenshot?: string; may_order?: boolean; purpose?: string; waiting: number };
+  type Card = { id: string; time: string; kind: string; title?: string; request?: string; task?: string; chat?: string; class: string; via: string; destination: string; summary: string; content?: string; size: number; partial?: boolean; stream?: boolean; sources: Array<string> | null; reason: string; warnings?: Array<string>; lifetimes: Array<string> | null; screenshot?: string; may_order?: boolean; lasting?: boolean; purpose?: string; waiting: number };
   type Chat = { id: string; title: string; kind: string; last?: string };
-  type ChatEvent = { message?: Api.Message; text?: string; state?: Api.ChatState };
+  type ChatEvent = { message?: Api.Message; text?: string; state?: Api.ChatState; forgot?: boolean };
   type ChatState = { tasks: Array<string> | null; draft?: string; steps?: Array<Api.Step> };
   type Connection = { kind: string; name: string; hosts: Array<string> | null; read_only?: boolean; watch?: boolean };
   type Delivery = { per_day: number; from: number; until: number; wishes: string };

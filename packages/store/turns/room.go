@@ -25,6 +25,7 @@ type room struct {
 	draft   []byte
 	steps   []api.Step
 	version int           // counts all changes but growth of the draft
+	forgot  int           // counts the forgettings
 	changed chan struct{} // closed and replaced at every change
 }
 
@@ -66,6 +67,7 @@ type watcher struct {
 	after   int64
 	version int
 	draft   int
+	forgot  int
 }
 
 // news returns what w has not been sent, and when to look again.
@@ -77,6 +79,9 @@ func (r *room) news(ctx context.Context, d *db.DB, w *watcher) (events []api.Cha
 			events, w.draft = append(events, api.ChatEvent{Text: string(text)}), len(r.draft)
 		}
 		return events, r.changed, nil
+	}
+	if w.forgot != r.forgot {
+		events, w.forgot = append(events, api.ChatEvent{Forgot: true}), r.forgot
 	}
 	page, err := db.Get(ctx, d, func(tx *sql.Tx) ([]api.Message, error) { return chats.After(tx, r.chat, w.after, watchPage) })
 	for _, m := range page {
@@ -99,7 +104,10 @@ func (r *Runner) Watch(ctx context.Context, watch api.Watch, emit func(api.ChatE
 	if err != nil {
 		return err
 	}
-	for w := (watcher{after: watch.After, version: -1}); ; {
+	room.mu.Lock()
+	w := watcher{after: watch.After, version: -1, forgot: room.forgot}
+	room.mu.Unlock()
+	for {
 		events, again, err := room.news(ctx, r.DB, &w)
 		if err != nil {
 			return err

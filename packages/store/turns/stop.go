@@ -42,7 +42,8 @@ func (r *Runner) stop(ctx context.Context, turns []*turn) error {
 }
 
 // Hold stops every turn, waits until each has written its last, and lets no
-// new one start until resume is called. A tool must not call it.
+// new one start until resume is called, which tells every watcher that messages
+// may have been forgotten. A tool must not call it.
 func (r *Runner) Hold(ctx context.Context) (resume func(), err error) {
 	held := make(chan struct{})
 	r.mu.Lock()
@@ -51,8 +52,12 @@ func (r *Runner) Hold(ctx context.Context) (resume func(), err error) {
 	r.mu.Unlock()
 	resume = sync.OnceFunc(func() {
 		r.mu.Lock()
-		defer r.mu.Unlock()
 		r.holds = slices.DeleteFunc(r.holds, func(c chan struct{}) bool { return c == held })
+		watched := slices.Collect(maps.Values(r.rooms))
+		r.mu.Unlock()
+		for _, room := range watched {
+			room.change(func() { room.forgot++ })
+		}
 		close(held)
 	})
 	var turns []*turn

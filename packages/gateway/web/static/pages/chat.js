@@ -85,11 +85,14 @@ export default async function ({ args: [chat = "main"], signal }) {
     });
   }
 
-  // Messages may have been forgotten while the stream was away, or just before a notice. So both read the chat again.
-  let stale = false;
+  // Messages may have been forgotten while the stream was away, so each new one reads the chat again.
+  let [stale, emptied] = [false, false];
   follow(signal, 500, async (run, well) => {
     const [first, again] = [log.messages.at(-1), new AbortController()];
-    if (stale && first) {
+    if (emptied) {
+      await load([]);
+      emptied = false;
+    } else if (stale && first) {
       const page = await call("store/chat.history", { chat, before: first.id + 1, limit: Math.min(500, log.messages.length) });
       if (run.aborted) return;
       if (page[0]?.id !== log.messages.slice(-500)[0].id || page.length < Math.min(500, log.messages.length)) log.reset(page);
@@ -98,7 +101,10 @@ export default async function ({ args: [chat = "main"], signal }) {
     await stream("store/chat.watch", { chat, after: log.messages.at(-1)?.id ?? 0 }, AbortSignal.any([run, again.signal]), (event) => {
       well();
       apply(event);
-      if (event.message?.notice && !event.message.task) again.abort();
+      if (!event.forgot) return;
+      log.reset([]); // at once, since the chat itself may be gone
+      emptied = true;
+      again.abort();
     }).catch((error) => again.signal.aborted || Promise.reject(error));
   });
 
