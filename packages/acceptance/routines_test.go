@@ -129,8 +129,13 @@ func TestAGoalIsStudiedAndItsWorkCountsUnderIt(t *testing.T) {
 	a.Run(t, "goals", "study")
 	wantText(t, a.Run(t, "goals", "show", g.ID), "Ten kilometres so far.", "It proposes: Find a race in May.", "I ran 10 km")
 
+	replaced := listed[api.Goal](t, a, "goals")[0].Progress[0].Step
+	m.cards(t, "The marathon is in May.", false, 0)
+	a.Run(t, "goals", "study")
+	wantText(t, a.Try(t, "goals", "step", replaced).Stderr, "no longer the proposed step")
+
 	var first, again api.Message
-	a.JSON(t, &first, "goals", "step", g.ID)
+	a.JSON(t, &first, "goals", "step", listed[api.Goal](t, a, "goals")[0].Progress[0].Step)
 	a.JSON(t, &again, "goals", "step", g.ID)
 	if first.ID != again.ID || first.Chat != g.Chat || !first.Labels.Has(label.Untrusted) {
 		t.Errorf("%+v, then %+v", first, again)

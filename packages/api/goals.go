@@ -13,8 +13,8 @@ var (
 	Goals      = ipc.NewCall[ipc.None, []Goal]("store", "goals")      // newest first
 	GoalSet    = ipc.NewCall[GoalSetting, Goal]("store", "goals.set") // makes one, or changes the one that ID names
 	GoalRemove = ipc.NewCall[string, ipc.None]("store", "goals.remove")
-	// GoalStep takes a goal's ID and starts the next step that its study
-	// proposed. It returns the message that starts the turn, in the goal's chat.
+	// GoalStep starts the step that a GoalProgress.Step names, unless a newer study has replaced it.
+	// A goal's ID alone names whichever is the latest. It returns the message that starts the turn, in the goal's chat.
 	GoalStep = ipc.NewCall[string, Message]("store", "goals.step")
 )
 
@@ -55,6 +55,7 @@ type GoalProgress struct {
 	Time    time.Time `json:"time"`
 	Text    string    `json:"text"`
 	Next    string    `json:"next,omitempty"`    // the step that it proposes
+	Step    string    `json:"step,omitempty"`    // names Next for GoalStep
 	Started bool      `json:"started,omitempty"` // the owner has started Next
 	Sources []Source  `json:"sources"`
 	Labels  label.Set `json:"labels,string"`

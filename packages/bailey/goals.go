@@ -1,11 +1,14 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"bailey/packages/api"
 	"bailey/packages/clip"
@@ -33,13 +36,7 @@ func init() {
 	goals.AddCommand(add, set,
 		&cobra.Command{Use: "list", Short: goals.Short, Args: cobra.NoArgs, RunE: listGoals},
 		&cobra.Command{Use: "show ID", Short: "Print a goal and its progress", Args: cobra.ExactArgs(1), RunE: showGoal},
-		&cobra.Command{Use: "step ID", Short: "Start the proposed next step", Args: cobra.ExactArgs(1), RunE: func(cmd *cobra.Command, args []string) error {
-			m, err := call(cmd, api.GoalStep, args[0])
-			if err != nil {
-				return err
-			}
-			return done(m, "Started: follow it with `bailey chat --chat %s`.", m.Chat)
-		}},
+		&cobra.Command{Use: "step ID", Short: "Start a goal's proposed step, or the one that `goals show` named", Args: cobra.ExactArgs(1), RunE: startStep},
 		onID("remove", "Remove a goal with its tasks and progress", api.GoalRemove, "Removed goal %s. Its chat stays."),
 		runNow("study", "Study the goals now", "goals"))
 	root.AddCommand(goals)
@@ -143,8 +140,31 @@ func showGoal(cmd *cobra.Command, args []string) error {
 			field("\nThe study of "+p.Time.Local().Format("2006-01-02"), p.Text)
 			if i == 0 && !p.Started {
 				field("It proposes", p.Next)
+				field("Its name for `bailey goals step`", p.Step)
 			}
 			printSources(p.Sources)
 		}
 	})
+}
+
+// startStep shows an owner at a terminal the step that a goal's ID alone would start.
+func startStep(cmd *cobra.Command, args []string) error {
+	name := args[0]
+	if !strings.Contains(name, "/") && term.IsTerminal(int(os.Stdin.Fd())) {
+		g, err := byID(cmd, api.Goals, name, func(g api.Goal) string { return g.ID })
+		if err != nil {
+			return err
+		}
+		if len(g.Progress) == 0 || g.Progress[0].Next == "" {
+			return fmt.Errorf("no next step is proposed: say what to do with `bailey chat --chat %s`", g.Chat)
+		}
+		if name = g.Progress[0].Step; !agrees(visible(g.Progress[0].Next) + "\nStart this step?") {
+			return errors.New("nothing was started")
+		}
+	}
+	m, err := call(cmd, api.GoalStep, name)
+	if err != nil {
+		return err
+	}
+	return done(m, "Started: follow it with `bailey chat --chat %s`.", m.Chat)
 }

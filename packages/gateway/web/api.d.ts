@@ -169,7 +169,7 @@ declare namespace Api {
   type Finding = { id: string; kind: string; time: string; symptom: string; cause: string; remedy: string; state: string; change?: string; sources: Array<Api.Source> | null; labels: string };
   type Forgetting = { text?: string; keep_messages?: boolean; keep_files?: boolean; chat?: string; keep_learned?: boolean; everything?: boolean };
   type Goal = { id: string; title: string; detail?: string; state: string; time: string; chat: string; budget?: { minor: number; currency: string }; spent?: Array<{ minor: number; currency: string }>; tasks?: Array<string>; progress: Array<Api.GoalProgress> | null; labels: string };
-  type GoalProgress = { time: string; text: string; next?: string; started?: boolean; sources: Array<Api.Source> | null; labels: string };
+  type GoalProgress = { time: string; text: string; next?: string; step?: string; started?: boolean; sources: Array<Api.Source> | null; labels: string };
   type GoalSetting = { id?: string; title?: string; detail?: string; state?: string; budget?: string; currency?: string };
   type Grant = { id: string; time: string; class: string; via: string; destination: string; sources: Array<string> | null; stream?: boolean; credential?: boolean; for: string; task?: string; chat?: string; until?: string };
   type Idea = { id: string; time: string; state: string; title: string; get: string; limits: string; done_when: string; why: string; sources: Array<Api.Source> | null; chat?: string; check?: string; labels: string };

@@ -107,7 +107,7 @@ func (s samples) work(w func(string) string) {
 		Limits: w("Cancel anything, or write to anyone."), DoneWhen: w("Each charge of the last year is listed."), Why: w("You mentioned two surprise renewals."), Sources: cited},
 		{State: api.IdeaMet, Title: w("A packing list for Porto"), Check: w("The list covers all three days."), Chat: "a"}})
 	answer(s, api.Goals, []api.Goal{{Title: w("Run 10 km by June"), Detail: w("Three runs a week, none before 7."), State: api.GoalActive, Chat: "a", Budget: new(euros(15000)), Spent: []money.Amount{euros(6400)},
-		Progress: []api.GoalProgress{{Time: ago(9), Text: w("You reached 5 km on Sunday, a week ahead of the plan."), Next: w("Put next week's three runs in your calendar."), Sources: cited}}},
+		Progress: []api.GoalProgress{{Time: ago(9), Text: w("You reached 5 km on Sunday, a week ahead of the plan."), Next: w("Put next week's three runs in your calendar."), Step: "1/2", Sources: cited}}},
 		{Title: w("File the tax return"), State: api.GoalDone, Chat: "b"}})
 	answer(s, api.Library, []api.LibraryEntry{{File: api.File{Name: w("/workspace/Porto plan.md"), Size: 4200, Time: ago(1)}, From: "agent", Kind: "document"},
 		{File: api.File{Name: w("/workspace/renewals.csv"), Size: 900, Time: ago(1)}, From: "agent", Kind: "table"}, {File: api.File{Name: w("boiler.jpg"), Size: 2_400_000, Time: ago(80)}, From: "owner", Kind: "picture"}})

@@ -99,6 +99,9 @@ func (b *Board) show(ctx context.Context, rows ...routine.Row[goal]) ([]api.Goal
 		}
 		for _, n := range notes {
 			n.Body.Time, n.Body.Labels = n.Time, n.Labels
+			if n.Body.Next != "" {
+				n.Body.Step = g.ID + "/" + n.Key()
+			}
 			g.Progress = append(g.Progress, n.Body)
 		}
 		all = append(all, g)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"bailey/packages/api"
 	"bailey/packages/store/ask"
@@ -112,8 +113,9 @@ func (b *Board) said(ctx context.Context, r routine.Row[goal]) (entries []routin
 	return entries, upto, err
 }
 
-// step starts what the latest study proposed.
-func (b *Board) step(ctx context.Context, id string) (m api.Message, err error) {
+// step starts what the latest study proposed. Its name is GOAL/STUDY, or GOAL alone.
+func (b *Board) step(ctx context.Context, name string) (m api.Message, err error) {
+	id, shown, named := strings.Cut(name, "/")
 	r, err := goals.Read(ctx, b.DB, id)
 	if err != nil {
 		return m, err
@@ -121,6 +123,9 @@ func (b *Board) step(ctx context.Context, id string) (m api.Message, err error) 
 	notes, err := b.notes(ctx, r.Key(), 1)
 	if err != nil {
 		return m, err
+	}
+	if named && (len(notes) == 0 || notes[0].Key() != shown) {
+		return m, errors.New("that is no longer the proposed step, so nothing was started: look at the goal again, in the app or with `bailey goals show " + r.Key() + "`")
 	}
 	if len(notes) == 0 || notes[0].Body.Next == "" {
 		return m, errors.New("no next step is proposed: say what to do with `bailey chat --chat " + chatPrefix + r.Key() + "`")

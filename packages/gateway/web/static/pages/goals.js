@@ -35,7 +35,7 @@ function draw(goal) {
   return panel(el("h3", { dir: "auto" }, goal.title), goal.detail && hint(goal.detail), latest && prose(latest.text),
     budget && used ? meter(t`Budget`, used.minor, budget.minor, t`${money(used)} of ${money(budget)}`) : spent.length && hint(t`Spent: ${spent.map(money).join(", ")}`),
     latest?.next && !latest.started && goal.state === "active" && el("div", "note stack", el("p", "", el("b", "", t`Next step`), " ", latest.next),
-      buttons(button(t`Start this step`, () => call("store/goals.step", goal.id).then(() => go(`chat/${goal.chat}`)), "primary"))),
+      buttons(button(t`Start this step`, () => call("store/goals.step", latest.step).then(() => go(`chat/${goal.chat}`)), "primary"))),
     latest && fold(t`Progress so far`, progress.map((step) => [el("small", "", day(step.time)), prose(step.text), sources(step.sources)])),
     buttons(button(t`Edit`, () => edit(t`Goal`, goalForm(goal)), "quiet"), pageLink(t`Open its chat`, `chat/${goal.chat}`)));
 }
