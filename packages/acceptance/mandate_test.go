@@ -174,7 +174,10 @@ func (s *shopping) cancel(t *testing.T) {
 func (s *shopping) wantNoSecretSeen(t *testing.T) {
 	prompts, err := json.Marshal(s.Requests())
 	must(t, err)
-	secrets := []string{strings.Fields(s.shop.password)[0], totpSecret, s.shop.session}
+	secrets := []string{strings.Fields(s.shop.password)[0], totpSecret}
+	if s.shop.session != "" { // there is none until an errand signs in
+		secrets = append(secrets, s.shop.session)
+	}
 	for _, card := range s.shop.issuer.Cards() {
 		secrets = append(secrets, card.Number)
 	}
@@ -183,7 +186,10 @@ func (s *shopping) wantNoSecretSeen(t *testing.T) {
 		seen["the log"] = s.on.Run(t, "logs") + s.host
 	}
 	for name, text := range seen {
-		if wantText(t, text, s.host); slices.ContainsFunc(secrets, func(secret string) bool { return strings.Contains(text, secret) }) {
+		if name != "a prompt" || s.shop.session != "" { // a run of some subtests may never go to the shop
+			wantText(t, text, s.host)
+		}
+		if slices.ContainsFunc(secrets, func(secret string) bool { return strings.Contains(text, secret) }) {
 			t.Errorf("%s holds a secret", name)
 		}
 	}
