@@ -46,6 +46,7 @@ func useTheApp(t *testing.T, a *testworld.Appliance) {
 	v.stop()
 	v.attachSearchAndForget()
 	v.useASideChat()
+	v.readAWebhook()
 	v.revokeThePhone()
 	v.logOutAndIn()
 }
@@ -272,6 +273,21 @@ func (v *atApp) useASideChat() {
 	v.Press("Send")
 	v.Sees(".log", "Noted.")
 	v.Misses(".log", "Order tea")
+}
+
+func (v *atApp) readAWebhook() {
+	hook, err := api.ScheduleAdd.Do(v.Context(), v.a.Client(v), api.SchedulePlan{Title: "Doorbell", On: api.OnWebhook, Remind: "It rang."})
+	must(v.t, err)
+	defer v.a.Run(v, "schedule", "remove", hook.ID)
+	v.Go("schedules")
+	v.Press("Doorbell")
+	v.Verifies(false)
+	v.Press("Show the link")
+	v.Sees("dialog .error", "passkey")
+	v.Verifies(true)
+	v.Press("Show the link")
+	v.Sees("dialog", hook.Hook)
+	v.Press("Close")
 }
 
 func (v *atApp) revokeThePhone() {

@@ -249,7 +249,7 @@ func TestAWeekOfEditionsTakesOneCard(t *testing.T) {
 	m.cards(t, "Follow the harbour. My boat is "+secret, false, 1, follow)
 	_, cards := m.turn(t, "Do follow it.", scene{agent: calls(follow), errand: calls(webPage(site))}, true)
 	topics := listed[api.FeedTopic](t, a, "feed", "topics")
-	if len(cards) != 1 || cards[0].Content != "Harbour news from "+site || len(topics) != 1 {
+	if len(cards) != 1 || cards[0].Content != "Harbour news from "+site || !cards[0].Lasting || len(topics) != 1 {
 		t.Fatalf("%+v %+v", cards, topics)
 	}
 	defer a.Run(t, "feed", "unfollow", topics[0].ID)

@@ -57,6 +57,7 @@ type Action struct {
 	Stream     bool // more bytes follow, which no card can show
 	Credential bool // a placeholder in it would be swapped
 	Once       bool // no grant covers it
+	Standing   bool // a brief that will run again and again
 
 	Payment *money.Payment // for class Pay, which is denied without one; the payload spells it out
 

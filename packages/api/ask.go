@@ -18,6 +18,8 @@ type Question struct {
 	Via     action.Via `json:"via"`    // action.Brief or action.Change
 	Summary string     `json:"summary"`
 	Text    string     `json:"text"` // the card shows all of it
+
+	Standing bool `json:"standing,omitempty"` // the brief will run again and again, without another card
 }
 
 // TaskAnswers waits until no card of a task is open, and returns the answers

@@ -54,6 +54,8 @@ type Card struct {
 	Screenshot []byte `json:"screenshot,omitempty"`
 	// MayOrder marks a step on a page that states a price. Only an Answer with NoOrder allows it.
 	MayOrder bool `json:"may_order,omitempty"`
+	// Lasting marks a change or a standing brief: what it allows goes on after an answer for once.
+	Lasting bool `json:"lasting,omitempty"`
 
 	Purpose string `json:"purpose,omitempty"` // a model's words, not a fact: mark it so. It arrives later, or never
 	Waiting int    `json:"waiting"`           // requests held at this card; 0 if its job is gone

@@ -16,6 +16,8 @@ var (
 	ScheduleResume = ipc.NewCall[string, ipc.None]("store", "schedules.resume")
 	ScheduleRemove = ipc.NewCall[string, ipc.None]("store", "schedules.remove") // also stops its run
 	ScheduleRunNow = ipc.NewCall[string, ipc.None]("store", "schedules.run")    // returns once the run is queued
+	// SchedulesOverview is SchedulesList without the webhooks' secrets.
+	SchedulesOverview = ipc.NewCall[ipc.None, []Schedule]("store", "schedules.overview")
 	// ScheduleRuns returns what a schedule did, newest first; with "" what all did.
 	ScheduleRuns = ipc.NewCall[string, []ScheduleRun]("store", "schedules.runs")
 	// Upcoming returns what is planned for the next seven days, soonest first.

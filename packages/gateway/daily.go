@@ -15,11 +15,11 @@ var daily = map[string]string{
 		money.check money.budgets money.payees money.payees.remove money.ledger money.reconcile money.goals`,
 	"store": `chat.send chat.history chat.watch chat.stop chats.list chats.create chats.rename
 		files.put files.get files.list files.remove library profile.get persona.get persona.set skills
-		memory.search memory.facts memory.add memory.explain memory.read memory.write memory.name memory.people memory.page memory.tidy
+		memory.search memory.facts memory.add memory.explain memory.read memory.name memory.people memory.page memory.tidy
 		forget.plan forget forget.receipts
 		goals goals.set goals.remove goals.step ideas ideas.accept ideas.dismiss findings findings.close routines.run
-		feed feed.topics feed.follow feed.unfollow
-		schedules.list schedules.pause schedules.resume schedules.remove schedules.run schedules.runs schedules.upcoming
+		feed feed.topics feed.unfollow
+		schedules.overview schedules.pause schedules.remove schedules.run schedules.runs schedules.upcoming
 		delivery.get delivery.set delivery.waiting`,
 	"model":    "get usage transcribe",
 	"browser":  "list logins.list input", // input works only after a take-over, which needs a touch

@@ -111,11 +111,11 @@ func (a *authenticator) touch(e ipc.Endpoint, in any) []string {
 	return []string{api.TouchHeader, string(a.get(refusal.Options))}
 }
 
-// cards opens two payments and a mail, and returns the answers that Sentinel gets.
+// cards opens two payments, a mail and a skill, and returns the answers that Sentinel gets.
 func (r *rig) cards() chan api.Answer {
 	answers := make(chan api.Answer, 20)
 	api.Cards.Handle(r.mux, func(context.Context, ipc.None) ([]api.Card, error) {
-		return []api.Card{{ID: "tea", Class: action.Pay}, {ID: "yacht", Class: action.Pay}, {ID: "mail", Class: action.Send}}, nil
+		return []api.Card{{ID: "tea", Class: action.Pay}, {ID: "yacht", Class: action.Pay}, {ID: "mail", Class: action.Send}, {ID: "skill", Lasting: true}}, nil
 	}, machine.Gateway)
 	api.CardAnswer.Handle(r.mux, func(_ context.Context, a api.Answer) (ipc.None, error) {
 		answers <- a
@@ -136,7 +136,7 @@ func TestPaymentsAndLastingAnswersNeedATouch(t *testing.T) {
 		}
 	}
 	for _, heavy := range []api.Answer{allow("tea", ""), allow("mail", api.Always), allow("mail", api.ForChat), allow("mail", "365d"), allow("mail", "8000h"),
-		{ID: "mail", Allow: true, NoOrder: true}} {
+		{ID: "mail", Allow: true, NoOrder: true}, allow("skill", api.Once)} {
 		if refusal := a.try(answer, heavy, api.SetupHeader, a.Setup); refusal.Code != api.CodeTouch || len(answers) > 0 {
 			t.Fatalf("%+v without a touch: %+v", heavy, refusal)
 		}
@@ -210,6 +210,7 @@ func TestStolenTokenLoosensNothing(t *testing.T) {
 		api.MoneyBudgetSet.Endpoint, api.MoneyPayeeAdd.Endpoint, api.MoneyGoalSet.Endpoint, api.WalletConnect.Endpoint, api.WalletActivate.Endpoint,
 		api.PolicySet.Endpoint, api.SiteAdd.Endpoint, api.SecretAdd.Endpoint, api.Pause.Endpoint, api.ProfileSet.Endpoint, api.Exec.Endpoint,
 		api.ModelSet.Endpoint, api.ModelCap.Endpoint, api.MCPApprove.Endpoint, api.SkillAdd.Endpoint, api.ScheduleAdd.Endpoint, api.PackAdd.Endpoint,
+		api.SchedulesList.Endpoint, api.ScheduleResume.Endpoint, api.FeedFollow.Endpoint, api.MemoryWrite.Endpoint,
 		api.Telegram.Connect.Endpoint, api.Telegram.Pair.Endpoint, api.PushConnect.Endpoint, api.PushTargets.Endpoint, {Service: "store", Name: "of.a.later.release"},
 	} {
 		r.refused(thief.page(), e, api.CodeTouch)

@@ -102,8 +102,9 @@ func peekArgument(r *http.Request) ([]byte, error) {
 }
 
 // lightAnswer reports whether an answer can neither pay nor outlast a day. A chat need
-// never end, so an answer for one does. A card's ID covers its class. Sentinel allows
-// a step that may place an order only with NoOrder, which no budget checks.
+// never end, so an answer for one does. A card's ID covers its class, and whether it is
+// Lasting. Sentinel allows a step that may place an order only with NoOrder, which no
+// budget checks.
 func (g *Gateway) lightAnswer(ctx context.Context, argument []byte) (bool, error) {
 	var a api.Answer
 	if err := json.Unmarshal(argument, &a); err != nil {
@@ -122,5 +123,5 @@ func (g *Gateway) lightAnswer(ctx context.Context, argument []byte) (bool, error
 	}
 	d, err := time.ParseDuration(string(a.For))
 	brief := err == nil && d <= 24*time.Hour || slices.Contains([]api.Lifetime{"", api.Once, api.ForTask, "1d"}, a.For)
-	return brief && !a.NoOrder && cards[i].Class != action.Pay, nil
+	return brief && !a.NoOrder && cards[i].Class != action.Pay && !cards[i].Lasting, nil
 }

@@ -47,6 +47,8 @@ type card struct {
 	Time      time.Time `json:"time"`    // of its last change of status
 	Unheard   bool      `json:"unheard"` // no request was waiting when it was answered
 
+	Standing bool `json:"standing,omitempty"` // of its action; the audit record does not hold it
+
 	action    action.Action // never changes
 	view      api.Card      // what the owner sees, and how many requests wait
 	described bool          // the reviewer was asked for its purpose
@@ -124,6 +126,7 @@ func (s *Sentinel) loadCards(saved []*card) error {
 		}
 		if !e.Gone && e.Card == c.ID {
 			c.action = e.Action
+			c.action.Standing = c.Standing
 			c.view = s.settings.Load().show(c, e.Reason)
 			s.cards = append(s.cards, c)
 		}

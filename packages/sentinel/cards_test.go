@@ -286,3 +286,17 @@ func TestWatchSendsEachChange(t *testing.T) {
 		t.Error(seen, err)
 	}
 }
+
+func TestACardSaysWhetherItAllowsSomethingLasting(t *testing.T) {
+	w := newWorld(t)
+	for i, q := range []api.Question{{Via: action.Brief}, {Via: action.Brief, Standing: true}, {Via: action.Change}} {
+		q.Job.Task, q.Labels, q.Text = "t", label.Files, strings.Repeat("x", i+1)
+		s := w.Sentinel
+		go func() { _ = s.question(w.ctx, q) }() // it waits until the test ends
+		w.check(w.until(w.ctx, func() bool { return len(w.openCards()) > i }))
+	}
+	w.crash()
+	if c := w.open(); len(c) != 3 || c[0].Lasting || !c[1].Lasting || !c[2].Lasting {
+		t.Errorf("%+v", c)
+	}
+}

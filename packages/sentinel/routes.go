@@ -69,7 +69,7 @@ func plain[In any](h func(context.Context, In) error) func(context.Context, In) 
 
 // question decides what the store would do for a job.
 func (s *Sentinel) question(ctx context.Context, q api.Question) error {
-	a := &action.Action{Job: q.Job, Labels: q.Labels, Class: action.Write, Via: q.Via, Summary: q.Summary, Payload: []byte(q.Text), Size: int64(len(q.Text))}
+	a := &action.Action{Job: q.Job, Labels: q.Labels, Class: action.Write, Via: q.Via, Standing: q.Standing, Summary: q.Summary, Payload: []byte(q.Text), Size: int64(len(q.Text))}
 	switch q.Via {
 	case action.Brief:
 		a.Class, a.Target.Host = action.Send, "errand"

@@ -23,7 +23,7 @@ func (set *settings) show(c *card, reason string) api.Card {
 		Summary: line(a.Summary), Content: spell(string(a.Payload)),
 		Size: a.Size, Partial: a.Size > int64(len(a.Payload)), Stream: a.Stream,
 		Sources: set.names(a.Labels.Private()), Reason: line(reason), Lifetimes: c.lifetimes(),
-		Screenshot: a.Screenshot, MayOrder: a.MayOrder,
+		Screenshot: a.Screenshot, MayOrder: a.MayOrder, Lasting: a.Standing || a.Via == action.Change,
 	}
 	warn := func(when bool, format string, args ...any) {
 		if when {

@@ -105,6 +105,7 @@ interface Calls {
   "store/profile.set": [Api.Profile, Record<string, never>];
   "store/schedules.add": [Api.SchedulePlan, Api.Schedule];
   "store/schedules.list": [Record<string, never>, Array<Api.Schedule> | null];
+  "store/schedules.overview": [Record<string, never>, Array<Api.Schedule> | null];
   "store/schedules.pause": [string, Record<string, never>];
   "store/schedules.remove": [string, Record<string, never>];
   "store/schedules.resume": [string, Record<string, never>];

@@ -112,7 +112,7 @@ func (s samples) work(w func(string) string) {
 	answer(s, api.Library, []api.LibraryEntry{{File: api.File{Name: w("/workspace/Porto plan.md"), Size: 4200, Time: ago(1)}, From: "agent", Kind: "document"},
 		{File: api.File{Name: w("/workspace/renewals.csv"), Size: 900, Time: ago(1)}, From: "agent", Kind: "table"}, {File: api.File{Name: w("boiler.jpg"), Size: 2_400_000, Time: ago(80)}, From: "owner", Kind: "picture"}})
 	run := api.ScheduleRun{Time: ago(20), State: api.RunDone, Result: w("Nothing urgent came.")}
-	answer(s, api.SchedulesList, []api.Schedule{{SchedulePlan: api.SchedulePlan{Title: w("Morning briefing"), Task: w("Sum up the new mail.")}, State: api.ScheduleActive, When: "every day at 08:00", Next: ago(-20), Last: &run},
+	answer(s, api.SchedulesOverview, []api.Schedule{{SchedulePlan: api.SchedulePlan{Title: w("Morning briefing"), Task: w("Sum up the new mail.")}, State: api.ScheduleActive, When: "every day at 08:00", Next: ago(-20), Last: &run},
 		{SchedulePlan: api.SchedulePlan{Title: w("Kettle price"), Script: w("print(1)")}, State: api.SchedulePaused, When: "every 6 hours"}})
 	answer(s, api.ScheduleRuns, []api.ScheduleRun{run})
 	answer(s, api.Upcoming, []api.Planned{{Time: ago(-20), Title: w("Morning briefing")}, {Time: ago(-50), Title: w("Call the dentist")}})

@@ -70,9 +70,9 @@ func (d Desk) Conclude(ctx context.Context, asked error, keep, done func(*sql.Tx
 	}))
 }
 
-// Card returns nil once the owner has allowed on a card what the agent asks for.
+// Card returns nil once the owner has allowed on a card the change, or the standing brief, that the agent asks for.
 func (d Desk) Card(ctx context.Context, c tool.Call, via action.Via, summary, text string) error {
-	question := api.Question{Job: c.Job, Labels: c.Labels | label.Chat, Via: via, Summary: summary, Text: text}
+	question := api.Question{Job: c.Job, Labels: c.Labels | label.Chat, Via: via, Standing: via == action.Brief, Summary: summary, Text: text}
 	_, err := ipc.Retry(ctx, func() (ipc.None, error) { return api.Ask.Do(ctx, d.Services, question) })
 	return err
 }

@@ -66,7 +66,7 @@ func (e *Engine) add(ctx context.Context, o Order, state string) (id string, err
 		return "", err
 	}
 	if state == api.ScheduleActive && !o.Approved && count(o.Plan.Brief, o.Plan.Script) > 0 {
-		err := e.ask(ctx, api.Question{Job: *o.Asker, Labels: o.Labels, Via: action.Brief,
+		err := e.ask(ctx, api.Question{Job: *o.Asker, Labels: o.Labels, Via: action.Brief, Standing: true,
 			Summary: "Let this read the web at these times, without asking again", Text: describe(o.Plan, e.Now())})
 		if err != nil {
 			return "", err

@@ -207,3 +207,19 @@ func TestTheFirstSchemaOpensWhole(t *testing.T) {
 		t.Errorf("%+v %+v", news, all)
 	}
 }
+
+func TestAStandingBriefsCardSaysSoAndTheOverviewHasNoSecret(t *testing.T) {
+	simulate(t, "2027-05-03 02:00", func(r *rig) {
+		must(r.use(chatAgent, "schedule", `{"title":"Now","cron":"0 9 1 * *","brief":"Tides"}`))
+		must(r.use(backgroundAgent, "schedule", `{"title":"Proposed","cron":"0 9 1 * *","brief":"Winds"}`))
+		r.until("2027-05-03 10:00")
+		if cards := r.saw().cards; len(cards) != 2 || !cards[0].it.Standing || !cards[1].it.Standing {
+			t.Errorf("%+v", cards)
+		}
+		hook := r.add(api.SchedulePlan{On: api.OnWebhook, Remind: "Look"})
+		shown := must(r.overview(r.Context(), struct{}{}))
+		if hook.Hook == "" || len(shown) != len(r.all()) || slices.ContainsFunc(shown, func(s api.Schedule) bool { return s.Hook != "" }) {
+			t.Errorf("%+v", shown)
+		}
+	})
+}

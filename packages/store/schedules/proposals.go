@@ -35,7 +35,7 @@ func (e *Engine) askProposals(ctx context.Context) error {
 	for i, s := range batch {
 		q.Text, q.Labels = q.Text+e.proposal(i, s), q.Labels|s.Labels
 		if s.source() {
-			q.Via = action.Brief
+			q.Via, q.Standing = action.Brief, true
 		}
 	}
 	refusal := e.ask(ctx, q)

@@ -21,6 +21,7 @@ func (e *Engine) Routes(mux *ipc.Mux) {
 		return plain(func(ctx context.Context, id string) error { return e.changeOne(ctx, c, nil, id) })
 	}
 	api.SchedulesList.Handle(mux, func(ctx context.Context, _ ipc.None) ([]api.Schedule, error) { return e.list(ctx, `1`) }, owner)
+	api.SchedulesOverview.Handle(mux, e.overview, owner)
 	api.ScheduleAdd.Handle(mux, func(ctx context.Context, p api.SchedulePlan) (api.Schedule, error) {
 		return e.Add(ctx, Order{Plan: p, Approved: true})
 	}, owner)
@@ -46,6 +47,14 @@ func plain[In any](h func(context.Context, In) error) func(context.Context, In) 
 // List returns a group's schedules. A webhook's secret is in them, and is not for a model.
 func (e *Engine) List(ctx context.Context, group string) ([]api.Schedule, error) {
 	return e.list(ctx, `grp = ?`, group)
+}
+
+func (e *Engine) overview(ctx context.Context, _ ipc.None) ([]api.Schedule, error) {
+	all, err := e.list(ctx, `1`)
+	for i := range all {
+		all[i].Hook = ""
+	}
+	return all, err
 }
 
 func (e *Engine) list(ctx context.Context, condition string, args ...any) ([]api.Schedule, error) {

@@ -5,7 +5,7 @@ import { el } from "../dom.js";
 import { adder, edit, field, form, labelled, select, tiles } from "../form.js";
 import { closeDialogs, facts, risky, row, rows, section, verbatim } from "../parts.js";
 import { subpage } from "../shell.js";
-import { action, badge, buttons, dialog } from "../ui.js";
+import { action, badge, button, buttons, dialog } from "../ui.js";
 import { dotted, t, when } from "../words.js";
 
 /** @type {Record<string, string>} */
@@ -26,13 +26,23 @@ function planForm(done) {
   });
 }
 
+/**
+ * A webhook's address is a secret, so reading it takes a touch.
+ * @param {Api.Schedule} plan
+ */
+async function showHook(plan) {
+  const hook = (await call("store/schedules.list")).find(({ id }) => id === plan.id)?.hook;
+  closeDialogs();
+  return dialog(plan.title, () => facts([t`Address`, hook && location.origin + hook]));
+}
+
 /** @param {Api.Schedule} plan */
 async function details(plan) {
   const runs = await call("store/schedules.runs", plan.id);
   const running = plan.state === "active";
   return dialog(plan.title, () => [
-    facts([t`When`, plan.when], [t`Next`, plan.next && when(plan.next)], [t`Reminder`, plan.remind], [t`Public sites may learn`, plan.brief], [t`Task`, plan.task],
-      [t`Address`, plan.hook && location.origin + plan.hook]), plan.script && verbatim(plan.script),
+    facts([t`When`, plan.when], [t`Next`, plan.next && when(plan.next)], [t`Reminder`, plan.remind], [t`Public sites may learn`, plan.brief], [t`Task`, plan.task]),
+    plan.script && verbatim(plan.script), plan.on === "webhook" && buttons(button(t`Show the link`, () => showHook(plan))),
     rows(runs.slice(0, 5).map((run) => row({ title: dotted(when(run.time), states[run.state]), detail: run.result }))),
     buttons(risky(t`Remove`, t`Remove ${plan.title}?`, () => call("store/schedules.remove", plan.id)), plan.state !== "ended" && [
       action(running ? t`Pause` : t`Turn on`, () => call(running ? "store/schedules.pause" : "store/schedules.resume", plan.id).then(closeDialogs)),
@@ -54,7 +64,7 @@ const deliveryForm = (now) => (done) => {
 
 /** @type {Page} */
 export default async function () {
-  const [plans, delivery, news] = await Promise.all([call("store/schedules.list"), call("store/delivery.get"), call("store/delivery.waiting")]);
+  const [plans, delivery, news] = await Promise.all([call("store/schedules.overview"), call("store/delivery.get"), call("store/delivery.waiting")]);
   return subpage(t`Schedules`,
     section(t`Reminders and routines`, adder(t`Add`, planForm), rows(plans.map((plan) => row({
       icon: "clock", title: plan.title, detail: plan.when, open: () => details(plan),
