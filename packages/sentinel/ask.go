@@ -114,7 +114,7 @@ func (s *Sentinel) admit(a *action.Action, key string) error {
 
 // openCard needs s.mu.
 func (s *Sentinel) openCard(a *action.Action, key string, d decision) (_ *card, err error) {
-	c := &card{Key: key, Grantable: d.grantable, Doubted: d.by == byReviewer, Standing: a.Standing, Status: open, Time: s.clock.now(), action: *a}
+	c := &card{Key: key, Grantable: d.grantable, Doubted: d.by == byReviewer, Standing: a.Standing, MayOrder: a.MayOrder, Status: open, Time: s.clock.now(), action: *a}
 	clip(&c.action, whole)
 	c.action.Payload = bytes.Clone(c.action.Payload)
 	c.view = s.settings.Load().show(c, d.Reason)

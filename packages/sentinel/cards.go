@@ -47,7 +47,9 @@ type card struct {
 	Time      time.Time `json:"time"`    // of its last change of status
 	Unheard   bool      `json:"unheard"` // no request was waiting when it was answered
 
-	Standing bool `json:"standing,omitempty"` // of its action; the audit record does not hold it
+	// Of its action, whose audit record does not hold them.
+	Standing bool `json:"standing,omitempty"`
+	MayOrder bool `json:"may_order,omitempty"`
 
 	action    action.Action // never changes
 	view      api.Card      // what the owner sees, and how many requests wait
@@ -126,7 +128,7 @@ func (s *Sentinel) loadCards(saved []*card) error {
 		}
 		if !e.Gone && e.Card == c.ID {
 			c.action = e.Action
-			c.action.Standing = c.Standing
+			c.action.Standing, c.action.MayOrder = c.Standing, c.MayOrder
 			c.view = s.settings.Load().show(c, e.Reason)
 			s.cards = append(s.cards, c)
 		}

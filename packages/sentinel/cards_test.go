@@ -300,3 +300,10 @@ func TestACardSaysWhetherItAllowsSomethingLasting(t *testing.T) {
 		t.Errorf("%+v", c)
 	}
 }
+
+func TestACardStillWarnsOfAnOrderAfterARestart(t *testing.T) {
+	w := newWorld(t)
+	card, _ := w.hold(request(label.Files, from(2, "t2"), func(a *action.Action) { a.MayOrder = true }))
+	w.crash()
+	w.fails(w.allowFor(card.ID, api.Once), "could place an order")
+}
