@@ -97,7 +97,7 @@ func (r *Rota) Turn(ctx context.Context, now time.Time, force bool) (made bool, 
 			return true, err
 		}
 	}
-	return made, r.prune(ctx)
+	return made, r.prune(ctx, now)
 }
 
 // lastForgetting returns when that finished, in milliseconds, or 0. It goes by the
@@ -141,11 +141,15 @@ func (r *Rota) add(ctx context.Context, now time.Time, mark int64) error {
 }
 
 // prune removes nothing unless a backup that is not stale stays.
-func (r *Rota) prune(ctx context.Context) (err error) {
+func (r *Rota) prune(ctx context.Context, now time.Time) (err error) {
 	if !slices.ContainsFunc(r.kept, func(b api.KeptBackup) bool { return !b.Stale }) {
 		r.listed = false
 		return errors.New("the new backup is not listed where it was put")
 	}
+	// Those that a wrong clock dated in the future go first, or each new backup would be removed at once.
+	future := func(b api.KeptBackup) bool { return b.Time.After(now) }
+	past := slices.DeleteFunc(r.Kept(), future)
+	r.kept = append(past, slices.DeleteFunc(r.Kept(), func(b api.KeptBackup) bool { return !future(b) })...)
 	room := r.Keep
 	r.kept = slices.DeleteFunc(r.kept, func(b api.KeptBackup) bool {
 		if !b.Stale && room > 0 {

@@ -74,3 +74,15 @@ func TestARota(t *testing.T) {
 		t.Errorf("among two appliances it chose %q, %v", name, err)
 	}
 }
+
+func TestABackupDatedInTheFutureDisplacesNoNewOne(t *testing.T) {
+	shelf, now := Folder(t.TempDir()), time.Date(2027, 3, 1, 0, 0, 0, 0, time.UTC)
+	r := Rota{Shelf: shelf, Appliance: new(appliance).client(t), Series: "a", Hours: 24, Keep: 1}
+	for _, clock := range []time.Time{now.AddDate(1, 0, 0), now} {
+		made, err := r.Turn(t.Context(), clock, false)
+		all, _ := Backups(t.Context(), shelf, "a")
+		if !made || err != nil || len(all) != 1 || !all[0].Time.Equal(clock) {
+			t.Fatalf("at %v: made %t, kept %v, %v", clock, made, all, err)
+		}
+	}
+}
