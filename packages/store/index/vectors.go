@@ -80,10 +80,12 @@ const candidates = 60
 // SearchWith is Search helped by v, the embedding of text. load returns the
 // vectors that were given to Embed, by key.
 func (x *Index) SearchWith(text string, v Vector, n int, load func(keys []int64) (map[int64]Vector, error)) ([]Hit, error) {
+	nearest := make(chan []Hit, 1)
+	go func() { nearest <- x.nearest(v) }() // it shares no scratch with the words
 	q := x.parse(text)
 	byWords := x.scorer(q)
 	picked := map[int32]bool{}
-	for _, hit := range append(x.bestByWords(q, max(n, candidates), byWords), x.nearest(v)...) {
+	for _, hit := range append(x.bestByWords(q, max(n, candidates), byWords), <-nearest...) {
 		picked[hit.doc] = true
 	}
 	docs := slices.Sorted(maps.Keys(picked))
@@ -110,13 +112,16 @@ func (x *Index) SearchWith(text string, v Vector, n int, load func(keys []int64)
 
 // spread lowers each hit for every better one of its episode, and sorts them
 // again. A whole sitting on the topic is like the query, and would crowd out
-// the other times that it came up. The first hit stays first.
+// the other times that it came up. The first hit stays first, and finds the
+// sitting. After it, a message that only asks adds little.
 func (x *Index) spread(hits []Hit) []Hit {
 	better := map[int32]float32{}
 	for i, hit := range hits {
-		episode := x.docs[hit.doc].episode
-		hits[i].Score += forCrowding * better[episode]
-		better[episode]++
+		d := &x.docs[hit.doc]
+		if i > 0 {
+			hits[i].Score += forCrowding*better[d.episode] + earned(forAsking, d.traits&endsAsk != 0)
+		}
+		better[d.episode]++
 	}
 	slices.SortFunc(hits, bestFirst)
 	return hits
