@@ -6,8 +6,9 @@ import (
 )
 
 // daily lists, by service, the calls that a browser's token is enough for. None
-// spends money, loosens a rule, adds a way in, or does what outlasts a revoked
-// device unseen. Every other call, also one that is added later, needs a touch.
+// spends money, loosens a rule, adds a way in, erases the backups, or does what
+// outlasts a revoked device unseen. Every other call, also one that is added later,
+// needs a touch.
 var daily = map[string]string{
 	"gateway":    "logout devices addresses addresses.check passkey.add file.link push.subscribe push.unsubscribe",
 	"supervisor": "status logs pack.list homes",
@@ -16,7 +17,7 @@ var daily = map[string]string{
 	"store": `chat.send chat.history chat.watch chat.stop chats.list chats.create chats.rename
 		files.put files.get files.list files.remove library profile.get persona.get persona.set skills
 		memory.search memory.facts memory.add memory.explain memory.read memory.name memory.people memory.page memory.tidy
-		forget.plan forget forget.receipts
+		forget.plan forget.receipts
 		goals goals.set goals.remove goals.step ideas ideas.accept ideas.dismiss findings findings.close routines.run
 		feed feed.topics feed.unfollow
 		schedules.overview schedules.pause schedules.remove schedules.run schedules.runs schedules.upcoming

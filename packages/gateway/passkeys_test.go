@@ -210,7 +210,7 @@ func TestStolenTokenLoosensNothing(t *testing.T) {
 		api.MoneyBudgetSet.Endpoint, api.MoneyPayeeAdd.Endpoint, api.MoneyGoalSet.Endpoint, api.WalletConnect.Endpoint, api.WalletActivate.Endpoint,
 		api.PolicySet.Endpoint, api.SiteAdd.Endpoint, api.SecretAdd.Endpoint, api.Pause.Endpoint, api.ProfileSet.Endpoint, api.Exec.Endpoint,
 		api.ModelSet.Endpoint, api.ModelCap.Endpoint, api.MCPApprove.Endpoint, api.SkillAdd.Endpoint, api.ScheduleAdd.Endpoint, api.PackAdd.Endpoint,
-		api.SchedulesList.Endpoint, api.ScheduleResume.Endpoint, api.FeedFollow.Endpoint, api.MemoryWrite.Endpoint,
+		api.SchedulesList.Endpoint, api.ScheduleResume.Endpoint, api.FeedFollow.Endpoint, api.MemoryWrite.Endpoint, api.Forget.Endpoint,
 		api.Telegram.Connect.Endpoint, api.Telegram.Pair.Endpoint, api.PushConnect.Endpoint, api.PushTargets.Endpoint, {Service: "store", Name: "of.a.later.release"},
 	} {
 		r.refused(thief.page(), e, api.CodeTouch)
