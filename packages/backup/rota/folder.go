@@ -29,7 +29,14 @@ func (f Folder) List(_ context.Context, start string) (all []api.KeptBackup, err
 }
 
 // Put implements Shelf. The file is on the disk when it returns.
-func (f Folder) Put(_ context.Context, name string, r io.Reader) error {
+func (f Folder) Put(ctx context.Context, name string, r io.Reader) error {
+	// A run that was killed has left its hidden part, which may hold what has been forgotten since.
+	parts, _ := f.List(ctx, "."+namePrefix+series(api.KeptBackup{Name: name})+"-") // the next step repeats the error
+	for _, part := range parts {
+		if err := f.Remove(ctx, part.Name); err != nil {
+			return err
+		}
+	}
 	file, err := renameio.NewPendingFile(filepath.Join(string(f), name), renameio.WithTempDir(string(f)), renameio.WithPermissions(0o600))
 	if err != nil {
 		return err

@@ -100,14 +100,18 @@ func (r *Rota) Turn(ctx context.Context, now time.Time, force bool) (made bool, 
 	return made, r.prune(ctx, now)
 }
 
-// lastForgetting returns when that finished, in milliseconds, or 0. It goes by the
-// appliance's clock alone, and is lower on an appliance restored from an earlier backup.
+// lastForgetting returns a mark that rises with each forgetting, also after a wrong clock: the latest
+// time at which one finished, in milliseconds, plus their number. It is lower on an appliance restored
+// from an earlier backup.
 func (r *Rota) lastForgetting(ctx context.Context) (mark int64, err error) {
 	receipts, err := ipc.Retry(ctx, func() ([]api.Receipt, error) { return api.ForgetReceipts.Do(ctx, r.Appliance, ipc.None{}) })
+	var finished int64
 	for _, receipt := range receipts {
-		mark = max(mark, receipt.Finished.UnixMilli())
+		if !receipt.Finished.IsZero() {
+			mark, finished = max(mark, receipt.Finished.UnixMilli()), finished+1
+		}
 	}
-	return mark, err
+	return mark + finished, err
 }
 
 func (r *Rota) list(ctx context.Context, mark int64) error {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -18,14 +19,15 @@ import (
 
 // An appliance has forgotten something at a time, and its backups are whole or cut.
 type appliance struct {
-	forgot time.Time
-	cut    bool
+	forgot  time.Time
+	cut     bool
+	earlier []api.Receipt
 }
 
 func (a *appliance) client(t *testing.T) *ipc.Client {
 	mux := ipc.NewMux()
 	api.ForgetReceipts.Handle(mux, func(context.Context, ipc.None) ([]api.Receipt, error) {
-		return []api.Receipt{{Finished: a.forgot}}, nil
+		return append([]api.Receipt{{Finished: a.forgot}}, a.earlier...), nil
 	}, machine.Backup)
 	api.BackupMake.Handle(mux, func(context.Context, ipc.None) (io.ReadCloser, error) {
 		var r io.Reader = strings.NewReader(strings.Repeat("backup", 10000))
@@ -56,7 +58,7 @@ func TestARota(t *testing.T) {
 		{"not yet due", "a", appliance{}, 23, 1, false},
 		{"due", "a", appliance{}, 24, 2, true},
 		{"the oldest goes", "a", appliance{}, 48, 2, true},
-		{"a failed renewal removes nothing", "a", appliance{hour(49), true}, 49, 2, false},
+		{"a failed renewal removes nothing", "a", appliance{forgot: hour(49), cut: true}, 49, 2, false},
 		{"a forgetting leaves only a new one", "a", appliance{forgot: hour(49)}, 50, 1, true},
 		{"and that once", "a", appliance{forgot: hour(49)}, 51, 1, false},
 		{"an older state, restored, spares the newer backup", "a", appliance{}, 75, 2, true},
@@ -84,5 +86,22 @@ func TestABackupDatedInTheFutureDisplacesNoNewOne(t *testing.T) {
 		if !made || err != nil || len(all) != 1 || !all[0].Time.Equal(clock) {
 			t.Fatalf("at %v: made %t, kept %v, %v", clock, made, all, err)
 		}
+	}
+}
+
+func TestAForgettingLeavesNoPartAndRenewsAfterAWrongClock(t *testing.T) {
+	shelf, now := Folder(t.TempDir()), time.Date(2027, 3, 1, 0, 0, 0, 0, time.UTC)
+	a := appliance{earlier: []api.Receipt{{Finished: now.AddDate(1, 0, 0)}}}
+	r := Rota{Shelf: shelf, Appliance: a.client(t), Series: "a", Hours: 24, Keep: 3}
+	for range 2 {
+		if err := os.WriteFile(string(shelf)+"/.bailey-a-20270228T000000.000Z-0.age123", nil, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		made, err := r.Turn(t.Context(), now, false)
+		if all, _ := shelf.List(t.Context(), ""); !made || err != nil || len(all) != 1 {
+			t.Fatalf("at %v: made %t, kept %v, %v", now, made, all, err)
+		}
+		now = now.Add(time.Minute)
+		a.forgot = now
 	}
 }
