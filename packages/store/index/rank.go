@@ -64,7 +64,10 @@ func (x *Index) bestByWords(q query, n int, score func(int32) float32) []Hit {
 	scores := &x.scratch.scores
 	docs := scores.touched
 	if sure := best(x, docs, n, func(doc int32) float32 { return scores.sums[doc] }); len(sure) == n {
-		floor := sure[n-1].Score + forAsking - q.greatestGain()
+		floor := float32(math.Inf(1))
+		for _, hit := range sure {
+			floor = min(floor, score(hit.doc)-q.greatestGain())
+		}
 		docs = x.scratch.numbers[:0]
 		for _, doc := range scores.touched {
 			if scores.sums[doc] >= floor {

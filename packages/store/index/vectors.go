@@ -80,12 +80,10 @@ const candidates = 60
 // SearchWith is Search helped by v, the embedding of text. load returns the
 // vectors that were given to Embed, by key.
 func (x *Index) SearchWith(text string, v Vector, n int, load func(keys []int64) (map[int64]Vector, error)) ([]Hit, error) {
-	nearest := make(chan []Hit, 1)
-	go func() { nearest <- x.nearest(v) }() // it shares no scratch with the words
 	q := x.parse(text)
 	byWords := x.scorer(q)
 	picked := map[int32]bool{}
-	for _, hit := range append(x.bestByWords(q, max(n, candidates), byWords), <-nearest...) {
+	for _, hit := range append(x.bestByWords(q, max(n, candidates), byWords), x.nearest(v)...) {
 		picked[hit.doc] = true
 	}
 	docs := slices.Sorted(maps.Keys(picked))
