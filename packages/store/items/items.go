@@ -61,7 +61,7 @@ func Migrate(ctx context.Context, d *db.DB) error {
 		CREATE TABLE withheld (message INTEGER PRIMARY KEY REFERENCES messages ON DELETE CASCADE) STRICT;
 		-- What an import skips: forgotten messages by a hash of their chat and id, and whole files.
 		CREATE TABLE tombstones (digest BLOB PRIMARY KEY) STRICT, WITHOUT ROWID;
-		CREATE TABLE marks (name TEXT PRIMARY KEY, value ANY NOT NULL) STRICT;`)
+		CREATE TABLE marks (name TEXT PRIMARY KEY, value ANY NOT NULL) STRICT;`, revisionSchema())
 }
 
 // Readable is the condition on messages that a model or a search may see.

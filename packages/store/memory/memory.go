@@ -11,6 +11,7 @@ import (
 	"database/sql"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"bailey/packages/api"
@@ -48,6 +49,8 @@ type Memory struct {
 	forgetter *forget.Forgetter
 	gate      gate
 	views     views
+
+	lastLearned atomic.Pointer[learning]
 
 	passing    sync.Mutex // one pass at a time; guards malformed
 	malformed  int        // answers in a row

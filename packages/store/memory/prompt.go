@@ -52,7 +52,32 @@ func section(title, text string) string {
 	return "\n# " + title + "\n" + text + "\n"
 }
 
+// A learning is the text of what was learned, with all that it depends on.
+type learning struct {
+	revision items.Revision
+	budget   int
+	zone     string
+	text     string
+}
+
+// learned keeps its last text, so that a full memory does not slow the start of a turn.
 func (m *Memory) learned(tx *sql.Tx, budget int) (string, error) {
+	now := m.Now()
+	revision, known, err := items.RevisionAt(tx, now)
+	if err != nil {
+		return "", err
+	}
+	l := &learning{revision: revision, budget: budget, zone: now.Location().String()}
+	if last := m.lastLearned.Load(); known && last != nil && last.revision == l.revision && last.budget == l.budget && last.zone == l.zone {
+		return last.text, nil
+	}
+	if l.text, err = m.writeLearned(tx, budget); err == nil {
+		m.lastLearned.Store(l)
+	}
+	return l.text, err
+}
+
+func (m *Memory) writeLearned(tx *sql.Tx, budget int) (string, error) {
 	facts, err := m.memoryFile(tx, budget)
 	if err != nil {
 		return "", err
