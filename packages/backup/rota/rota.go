@@ -153,7 +153,7 @@ func (r *Rota) prune(ctx context.Context, now time.Time) (err error) {
 	// Those that a wrong clock dated in the future go first, or each new backup would be removed at once.
 	future := func(b api.KeptBackup) bool { return b.Time.After(now) }
 	past := slices.DeleteFunc(r.Kept(), future)
-	r.kept = append(past, slices.DeleteFunc(r.Kept(), func(b api.KeptBackup) bool { return !future(b) })...)
+	r.kept = slices.Concat(past, slices.DeleteFunc(r.Kept(), func(b api.KeptBackup) bool { return !future(b) }))
 	room := r.Keep
 	r.kept = slices.DeleteFunc(r.kept, func(b api.KeptBackup) bool {
 		if !b.Stale && room > 0 {
