@@ -30,12 +30,8 @@ func (f Folder) List(_ context.Context, start string) (all []api.KeptBackup, err
 
 // Put implements Shelf. The file is on the disk when it returns.
 func (f Folder) Put(ctx context.Context, name string, r io.Reader) error {
-	// A run that was killed has left its hidden part, which may hold what has been forgotten since.
-	parts, _ := f.List(ctx, "."+namePrefix+series(api.KeptBackup{Name: name})+"-") // the next step repeats the error
-	for _, part := range parts {
-		if err := f.Remove(ctx, part.Name); err != nil {
-			return err
-		}
+	if err := f.removeParts(ctx, name); err != nil {
+		return err
 	}
 	file, err := renameio.NewPendingFile(filepath.Join(string(f), name), renameio.WithTempDir(string(f)), renameio.WithPermissions(0o600))
 	if err != nil {
@@ -45,6 +41,19 @@ func (f Folder) Put(ctx context.Context, name string, r io.Reader) error {
 		err = file.CloseAtomicallyReplace()
 	}
 	return errors.Join(err, file.Cleanup(), durable.SyncDir(string(f)))
+}
+
+// removeParts removes the hidden files that killed runs left of name's series, if it is of one.
+// They may hold what has been forgotten since.
+func (f Folder) removeParts(ctx context.Context, name string) error {
+	if !names.MatchString(name) {
+		return nil
+	}
+	parts, err := f.List(ctx, "."+namePrefix+series(api.KeptBackup{Name: name})+"-")
+	for _, part := range parts {
+		err = errors.Join(err, f.Remove(ctx, part.Name))
+	}
+	return err
 }
 
 // Remove implements Shelf.
